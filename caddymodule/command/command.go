@@ -1,0 +1,19 @@
+// Package command adds "mcp" and its subcommands to Caddy's command line.
+// A command runs in its own process, and reaches a gateway only through
+// Caddy's admin API.
+package command
+
+import (
+	caddycmd "github.com/caddyserver/caddy/v2/cmd"
+	"github.com/spf13/cobra"
+)
+
+func init() {
+	caddycmd.RegisterCommand(caddycmd.Command{
+		Name:  "mcp",
+		Short: "Runs, inspects and controls an MCP gateway",
+		CobraFunc: func(cmd *cobra.Command) {
+			cmd.AddCommand()
+		},
+	})
+}
