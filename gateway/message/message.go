@@ -1,0 +1,106 @@
+// Package message reads the envelope of JSON-RPC messages without decoding
+// the rest, and writes the errors and results that the gateway makes itself.
+package message
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Methods that the gateway treats in a way of their own.
+const (
+	Initialize = "initialize"
+	Discover   = "server/discover"
+	Listen     = "subscriptions/listen"
+	CallTool   = "tools/call"
+	ListTools  = "tools/list"
+)
+
+// Kind says what a message is. The zero Kind is nothing that JSON-RPC knows.
+type Kind uint8
+
+// The kinds of message.
+const (
+	Request Kind = iota + 1
+	Notification
+	Response
+)
+
+// Body is what one POST carries.
+type Body struct {
+	Messages []Message
+	Batch    bool
+}
+
+// Message is what policy needs to know of one message from a client.
+type Message struct {
+	Kind Kind
+	// ID is the id as it was written, or nil.
+	ID     []byte
+	Method string
+	// Target is the tool, prompt, resource or task that the method acts on.
+	// HasTarget is false if params name none, as a string.
+	Target    string
+	HasTarget bool
+	// Cursor is params.cursor as it was written.
+	Cursor string
+	// Client is the client's own name for itself, if this message gives it.
+	Client string
+
+	// Raw is the whole message and Arguments is params.arguments, or nil.
+	// Both are slices of the parsed bytes.
+	Raw, Arguments []byte
+
+	// revision and hasCapabilities are the modern envelope, from params._meta.
+	revision        string
+	hasCapabilities bool
+}
+
+// Tool is the tool that the message calls, if it is a tools/call.
+func (m *Message) Tool() string {
+	if m.Method != CallTool {
+		return ""
+	}
+	return m.Target
+}
+
+// IsHousekeeping reports whether the message, sent alone, only keeps a
+// conversation going and asks the server for no work.
+func (m *Message) IsHousekeeping() bool {
+	return m.Kind == Response || m.Method == Discover ||
+		m.Kind == Notification && strings.HasPrefix(m.Method, "notifications/")
+}
+
+// IsList reports whether method is one of the four that list what a server has.
+func IsList(method string) bool {
+	return method == ListTools || method == "prompts/list" || method == "resources/list" || method == "resources/templates/list"
+}
+
+// The codes that JSON-RPC and MCP define, as far as the gateway sends them.
+const (
+	CodeNotJSON        = -32700
+	CodeInvalidRequest = -32600
+	CodeInvalidParams  = -32602
+	CodeHeaderMismatch = -32020
+)
+
+// Fault is why a body cannot be admitted. Its text is for the client.
+type Fault struct {
+	Code int
+	Text string
+}
+
+func (f *Fault) Error() string { return f.Text }
+
+func faultf(code int, format string, args ...any) *Fault {
+	return &Fault{Code: code, Text: fmt.Sprintf(format, args...)}
+}
+
+// Clip shortens a caller's text to what a message or a log line should carry.
+func Clip(text string) string {
+	const most = 128
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}

@@ -1,0 +1,284 @@
+package message
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MaxDepth is the deepest nesting that a body may have.
+const MaxDepth = 1000
+
+const (
+	metaRevision     = "io.modelcontextprotocol/protocolVersion"
+	metaCapabilities = "io.modelcontextprotocol/clientCapabilities"
+	metaClient       = "io.modelcontextprotocol/clientInfo"
+)
+
+// The names that decide policy. A parser that ignores case would take a
+// variant for the name itself, so variants are refused.
+var (
+	envelopeNames = []string{"jsonrpc", "id", "method", "params", "result", "error"}
+	paramsNames   = []string{"name", "arguments", "uri", "taskId", "cursor", "_meta", "clientInfo"}
+	metaNames     = []string{metaRevision, metaCapabilities, metaClient}
+)
+
+// Parse reads a POST body, and refuses one that is not JSON-RPC or that two
+// parsers could read differently. It appends the messages to room. A maxBatch
+// below 1 refuses every batch.
+func Parse(data []byte, maxBatch int, room []Message) (Body, *Fault) {
+	if tooDeep(data) {
+		return Body{}, faultf(CodeInvalidRequest, "The body nests deeper than %d levels; send flatter JSON.", MaxDepth)
+	}
+	p := parser{scanner: newScanner(data)}
+	defer p.free()
+
+	body := Body{Messages: room, Batch: p.enter('[')}
+	if !body.Batch {
+		body.Messages = append(body.Messages, p.message())
+	}
+	for body.Batch && p.more() {
+		if len(body.Messages) >= maxBatch {
+			return Body{}, batchTooLong(maxBatch)
+		}
+		body.Messages = append(body.Messages, p.message())
+	}
+
+	switch {
+	case p.err != nil:
+		return Body{}, explain(p.err, data)
+	case len(bytes.TrimLeft(data[p.offset():], " \t\r\n")) > 0:
+		return Body{}, faultf(CodeNotJSON, "The body goes on after its JSON value, at byte %d; send one message or one array.", p.offset())
+	case p.fault != nil:
+		return Body{}, p.fault
+	case len(body.Messages) == 0:
+		return Body{}, faultf(CodeInvalidRequest, "The batch is empty; send at least one message.")
+	}
+	return body, nil
+}
+
+// parser reads on past its first fault, so that a body that is not JSON at all
+// is reported as that.
+type parser struct {
+	*scanner
+	fault *Fault
+}
+
+func (p *parser) refuse(format string, args ...any) {
+	if p.fault == nil {
+		p.fault = faultf(CodeInvalidRequest, format, args...)
+	}
+}
+
+// targets are the members of params that Mcp-Name may mirror.
+type targets struct{ name, uri, taskID []byte }
+
+func (p *parser) message() (m Message) {
+	if !p.enter('{') {
+		p.value()
+		p.refuse("A JSON-RPC message is an object; send one with jsonrpc, method and id.")
+		return m
+	}
+	start := p.offset() - 1
+	var version, id, method []byte
+	var outcomes int
+	var named targets
+	var others foldedNames
+	for p.more() {
+		switch name := p.name(); string(name) {
+		case "jsonrpc":
+			version = p.value()
+		case "id":
+			id = p.value()
+		case "method":
+			method = p.value()
+		case "params":
+			named = p.params(&m)
+		case "result", "error":
+			outcomes++
+			p.value()
+		default:
+			p.other(name, envelopeNames, &others)
+		}
+	}
+	m.Raw, m.ID, m.Method = p.data[start:p.offset()], bytes.Clone(id), string(unquote(method))
+	if target := named.of(m.Method); kindOf(target) == '"' {
+		m.Target, m.HasTarget = string(unquote(target)), true
+	}
+
+	switch {
+	case string(unquote(version)) != "2.0":
+		p.refuse(`The message is not JSON-RPC 2.0; add "jsonrpc":"2.0".`)
+	case method == nil && outcomes == 1 && (validID(id) || id == nil || kindOf(id) == 'n'):
+		m.Kind = Response
+	case m.Method == "" || outcomes > 0:
+		p.refuse("A JSON-RPC message has exactly one of method (a string), result and error; send one.")
+	case id == nil:
+		m.Kind = Notification
+	case validID(id):
+		m.Kind = Request
+	default:
+		p.refuse("A request's id is a string or an integer; send one, or leave it out of a notification.")
+	}
+	return m
+}
+
+func (p *parser) params(m *Message) (named targets) {
+	if !p.enter('{') {
+		if kind := kindOf(p.value()); kind != '[' && kind != 'n' {
+			p.refuse("The params of a message are an object; send one, or leave them out.")
+		}
+		return named
+	}
+	var others foldedNames
+	for p.more() {
+		switch name := p.name(); string(name) {
+		case "name":
+			named.name = p.value()
+		case "uri":
+			named.uri = p.value()
+		case "taskId":
+			named.taskID = p.value()
+		case "arguments":
+			m.Arguments = p.value()
+		case "cursor":
+			m.Cursor = string(p.value())
+		case "clientInfo":
+			m.Client = p.clientName()
+		case "_meta":
+			p.meta(m)
+		default:
+			p.other(name, paramsNames, &others)
+		}
+	}
+	return named
+}
+
+func (p *parser) meta(m *Message) {
+	if !p.enter('{') {
+		p.value()
+		return
+	}
+	for p.more() {
+		switch name := p.name(); string(name) {
+		case metaRevision:
+			m.revision = string(unquote(p.value()))
+		case metaCapabilities:
+			m.hasCapabilities = kindOf(p.value()) == '{'
+		case metaClient:
+			m.Client = p.clientName()
+		default:
+			p.other(name, metaNames, nil)
+		}
+	}
+}
+
+func (p *parser) clientName() (client string) {
+	if !p.enter('{') {
+		p.value()
+		return ""
+	}
+	for p.more() {
+		if name, value := p.name(), p.value(); string(name) == "name" {
+			client = Clip(string(unquote(value)))
+		}
+	}
+	return client
+}
+
+// foldedNames are the names that one object has had so far, without case.
+type foldedNames map[string]struct{}
+
+// other passes over a member that decides nothing, unless only its case tells
+// it from one of the known names or, if seen is given, from an earlier one.
+func (p *parser) other(name []byte, known []string, seen *foldedNames) {
+	p.value()
+	text := string(name)
+	for _, k := range known {
+		if strings.EqualFold(text, k) {
+			p.refuse("The key %q differs from %q only in case, so parsers disagree on it; write %[2]q, once.", text, k)
+		}
+	}
+	if seen == nil {
+		return
+	}
+	if *seen == nil {
+		*seen = foldedNames{}
+	}
+	folded := strings.ToLower(strings.ToUpper(text))
+	if _, again := (*seen)[folded]; again {
+		p.refuse("The key %q differs from another only in case, so parsers disagree on it; send one of them.", Clip(text))
+	}
+	(*seen)[folded] = struct{}{}
+}
+
+func (t targets) of(method string) []byte {
+	switch method {
+	case CallTool, "prompts/get":
+		return t.name
+	case "resources/read":
+		return t.uri
+	case "tasks/get", "tasks/update", "tasks/cancel":
+		return t.taskID
+	}
+	return nil
+}
+
+func validID(id []byte) bool {
+	if kind := kindOf(id); kind != '0' || !bytes.ContainsAny(id, ".eE") {
+		return kind == '"' || kind == '0'
+	}
+	n, err := strconv.ParseFloat(string(id), 64)
+	return err == nil && n == math.Trunc(n)
+}
+
+// tooDeep walks only a body with enough brackets to be in doubt.
+func tooDeep(data []byte) bool {
+	if len(data) <= MaxDepth || bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= MaxDepth {
+		return false
+	}
+	depth, inString := 0, false
+	for i := 0; i < len(data) && depth <= MaxDepth; i++ {
+		switch c := data[i]; {
+		case c == '"':
+			inString = !inString
+		case c == '\\':
+			i++
+		case !inString && (c == '{' || c == '['):
+			depth++
+		case !inString && (c == '}' || c == ']'):
+			depth--
+		}
+	}
+	return depth > MaxDepth
+}
+
+func batchTooLong(maxBatch int) *Fault {
+	if maxBatch < 1 {
+		return faultf(CodeInvalidRequest, "This server takes no batches; send one message per request.")
+	}
+	return faultf(CodeInvalidRequest, "The batch has more than %d messages; split it.", maxBatch)
+}
+
+func explain(err error, data []byte) *Fault {
+	syntax, located := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case len(bytes.TrimSpace(data)) == 0:
+		return faultf(CodeNotJSON, "The body is empty; send a JSON-RPC message.")
+	case bytes.HasPrefix(data, []byte("\uFEFF")):
+		return faultf(CodeNotJSON, "The body starts with a byte order mark; send UTF-8 without one.")
+	case !utf8.Valid(data):
+		return faultf(CodeNotJSON, "The body is not valid UTF-8; encode it as UTF-8.")
+	case !located || errors.Is(err, io.ErrUnexpectedEOF):
+		return faultf(CodeNotJSON, "The body ends in the middle of its JSON; send all of it.")
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return faultf(CodeInvalidRequest, "The key %q is repeated, so parsers disagree on it; send it once.", Clip(syntax.JSONPointer.LastToken()))
+	}
+	return faultf(CodeNotJSON, "The body is not JSON at byte %d: %s.", syntax.ByteOffset, Clip(syntax.Err.Error()))
+}

@@ -1,0 +1,132 @@
+package upstream
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mcpgate/mcpgate/config"
+)
+
+const (
+	// dialTimeout covers the TLS handshake too.
+	dialTimeout = 3 * time.Second
+	// idleTime ends before Node and uvicorn close an idle connection, at 5 s.
+	idleTime = 3 * time.Second
+	maxIdle  = 1024
+)
+
+// dialer is the gateway's own transport: a stack of idle connections to one address.
+type dialer struct {
+	network, address string
+	tls              *tls.Config
+
+	mu      sync.Mutex
+	idle    []*conn // oldest first
+	retirer *time.Timer
+}
+
+func newDialer(u config.Upstream) *dialer {
+	d := &dialer{network: u.Network, address: u.Address}
+	if u.TLS {
+		name, _ := config.SplitHost(u.Host)
+		d.tls = &tls.Config{ServerName: name, NextProtos: []string{"http/1.1"}, ClientSessionCache: tls.NewLRUClientSessionCache(4)}
+	}
+	return d
+}
+
+func (d *dialer) send(ctx context.Context, r *Request, to target, reply *Response) error {
+	for {
+		c, reused := d.take()
+		if !reused {
+			var err error
+			if c, err = d.dial(ctx); err != nil {
+				return fmt.Errorf("%w: %w", ErrNotSent, err)
+			}
+		}
+		err := c.exchange(ctx, r, to, reply)
+		harmless := errors.Is(err, ErrNotSent) || r.Method == http.MethodGet && r.Path == ""
+		if err == nil || !reused || !harmless || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+func (d *dialer) dial(ctx context.Context) (*conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	socket, err := new(net.Dialer).DialContext(ctx, d.network, d.address)
+	if err != nil {
+		return nil, err
+	}
+	stream := socket
+	if d.tls != nil {
+		secure := tls.Client(socket, d.tls)
+		if err := secure.HandshakeContext(ctx); err != nil {
+			_ = socket.Close()
+			return nil, err
+		}
+		stream = secure
+	}
+	return newConn(d, socket, stream)
+}
+
+// take returns the connection that was used last, so that the rest grow old.
+func (d *dialer) take() (*conn, bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for len(d.idle) > 0 {
+		last := len(d.idle) - 1
+		c := d.idle[last]
+		d.idle[last], d.idle = nil, d.idle[:last]
+		if time.Until(c.retireAt) > 0 {
+			return c, true
+		}
+		c.close()
+	}
+	return nil, false
+}
+
+func (d *dialer) keep(c *conn, patience time.Duration) {
+	c.retireAt, c.used = time.Now().Add(patience), true
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.idle) == maxIdle {
+		c.close()
+		return
+	}
+	d.idle = append(d.idle, c)
+	if d.retirer == nil {
+		d.retirer = time.AfterFunc(idleTime, func() { d.retire(time.Now()) })
+	}
+}
+
+// retire closes the connections that are due by a time, and comes back for the rest.
+func (d *dialer) retire(by time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.idle = slices.DeleteFunc(d.idle, func(c *conn) bool {
+		due := !c.retireAt.After(by)
+		if due {
+			c.close()
+		}
+		return due
+	})
+	if d.retirer == nil {
+		return
+	}
+	if len(d.idle) > 0 {
+		d.retirer.Reset(max(time.Until(d.idle[0].retireAt), idleTime/10))
+	} else {
+		d.retirer.Stop()
+		d.retirer = nil
+	}
+}
+
+func (d *dialer) close() { d.retire(time.Now().Add(idleTime)) }

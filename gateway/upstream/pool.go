@@ -1,0 +1,200 @@
+package upstream
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpgate/mcpgate/config"
+)
+
+// ErrNoReplica is a request for a replica that is not among the upstreams.
+var ErrNoReplica = errors.New("no upstream has that tag")
+
+// ErrNotSent marks a failure that came before any of the request left.
+var ErrNotSent = errors.New("the request was not sent")
+
+// restAfterFailure is how long a replica that failed is passed over.
+const restAfterFailure = 2 * time.Second
+
+// transport carries requests to one replica.
+type transport interface {
+	// send fills in reply, unless it fails.
+	send(ctx context.Context, r *Request, to target, reply *Response) error
+	close()
+}
+
+type replica struct {
+	transport
+	address, tag string
+	host, query  string
+	// path is the endpoint, as corrected by a slash redirect.
+	path atomic.Pointer[string]
+	busy atomic.Int64
+	// restUntil is in Unix nanoseconds, and zero while the replica answers.
+	restUntil atomic.Int64
+}
+
+// Pool is the replicas of one MCP server.
+type Pool struct {
+	replicas []*replica
+	own      []Field
+	turn     atomic.Uint64
+}
+
+// NewPool prepares the upstreams of a resolved configuration, or else nested.
+func NewPool(cfg *config.Gateway, nested Nested) (*Pool, error) {
+	p := &Pool{}
+	for _, h := range cfg.UpstreamHeaders {
+		p.own = append(p.own, Field{Name: http.CanonicalHeaderKey(h.Name), Value: h.Value})
+	}
+	if nested != nil {
+		p.add(&replica{transport: nested, address: "reverse_proxy", host: cfg.UpstreamHost}, cfg.Paths[0])
+	}
+	for _, text := range cfg.Upstreams {
+		u, err := config.ParseUpstream(text)
+		if err != nil {
+			return nil, err
+		}
+		p.add(&replica{
+			transport: newDialer(u),
+			address:   u.Address + u.Path,
+			host:      cmp.Or(cfg.UpstreamHost, u.Host),
+			query:     u.Query,
+		}, cmp.Or(u.Path, cfg.Paths[0]))
+	}
+	return p, nil
+}
+
+func (p *Pool) add(r *replica, path string) {
+	r.tag = fmt.Sprintf("%.4x", sha256.Sum256([]byte(r.address)))
+	r.path.Store(&path)
+	p.replicas = append(p.replicas, r)
+}
+
+// Replicated reports whether there is more than one replica.
+func (p *Pool) Replicated() bool { return len(p.replicas) > 1 }
+
+// Send returns once the head of the reply has come. A request moves to another
+// replica only if nothing of it was sent. When ctx ends, so does the exchange.
+func (p *Pool) Send(ctx context.Context, r *Request) (*Response, error) {
+	if r.Replica != "" {
+		i := slices.IndexFunc(p.replicas, func(to *replica) bool { return to.tag == r.Replica })
+		if i < 0 {
+			return nil, ErrNoReplica
+		}
+		return p.sendTo(ctx, r, p.replicas[i])
+	}
+	var tried []*replica
+	for {
+		to := p.pick(tried)
+		reply, err := p.sendTo(ctx, r, to)
+		if !errors.Is(err, ErrNotSent) || ctx.Err() != nil || len(tried)+1 == len(p.replicas) {
+			return reply, err
+		}
+		tried = append(tried, to)
+	}
+}
+
+// pick returns the least busy replica that is not resting, if there is one.
+// Equals take turns.
+func (p *Pool) pick(tried []*replica) *replica {
+	if !p.Replicated() {
+		return p.replicas[0]
+	}
+	const resting = 1 << 40 // more than any replica is busy
+	now := time.Now()
+	var room [8]*replica
+	idlest, least := room[:0], int64(2*resting)
+	for _, r := range p.replicas {
+		load := r.busy.Load()
+		if r.restUntil.Load() > now.UnixNano() {
+			load += resting
+		}
+		if load > least || slices.Contains(tried, r) {
+			continue
+		}
+		if load < least {
+			idlest, least = idlest[:0], load
+		}
+		idlest = append(idlest, r)
+	}
+	r := idlest[p.turn.Add(1)%uint64(len(idlest))]
+	if r.restUntil.Load() != 0 {
+		r.restUntil.Store(now.Add(dialTimeout).UnixNano()) // one request finds out, not all that come meanwhile
+	}
+	return r
+}
+
+func (p *Pool) sendTo(ctx context.Context, r *Request, to *replica) (*Response, error) {
+	at := target{host: to.host, path: r.Path, query: r.Query, own: p.own}
+	if r.Path == "" {
+		at.path = *to.path.Load()
+		if to.query != "" {
+			at.query = strings.TrimSuffix(to.query+"&"+r.Query, "&")
+		}
+	}
+	reply, err := to.exchange(ctx, r, at)
+	if err != nil || r.Path != "" {
+		return reply, err
+	}
+	if path, ok := slashRedirect(reply, at.path); ok {
+		// A redirect says that the request was not acted on, so this is no replay.
+		_ = reply.Close()
+		held := reply.HoldsRequest
+		at.path = path
+		to.path.Store(&path)
+		if reply, err = to.exchange(ctx, r, at); err == nil {
+			reply.HoldsRequest = reply.HoldsRequest || held
+		}
+	}
+	return reply, err
+}
+
+func (r *replica) exchange(ctx context.Context, request *Request, at target) (*Response, error) {
+	r.busy.Add(1)
+	reply := &Response{replica: r, host: at.host}
+	if err := r.send(ctx, request, at, reply); err != nil {
+		r.busy.Add(-1)
+		if ctx.Err() == nil {
+			r.restUntil.Store(time.Now().Add(restAfterFailure).UnixNano())
+		}
+		return nil, fmt.Errorf("upstream %s: %w", r.address, err)
+	}
+	if r.restUntil.Load() != 0 {
+		r.restUntil.Store(0)
+	}
+	return reply, nil
+}
+
+// Health is how one replica stands.
+type Health struct {
+	Address string `json:"address"`
+	// Up is false if the last request to it failed.
+	Up bool `json:"up"`
+	// Busy counts its open requests and streams.
+	Busy int64 `json:"busy"`
+}
+
+// Health lists the replicas in the order of the configuration.
+func (p *Pool) Health() []Health {
+	health := make([]Health, len(p.replicas))
+	for i, r := range p.replicas {
+		health[i] = Health{Address: r.address, Up: r.restUntil.Load() == 0, Busy: r.busy.Load()}
+	}
+	return health
+}
+
+// Close drops idle connections. Requests may still be sent.
+func (p *Pool) Close() {
+	for _, r := range p.replicas {
+		r.close()
+	}
+}

@@ -1,0 +1,55 @@
+package upstream
+
+import (
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/mcpgate/mcpgate/config"
+)
+
+// Redirect returns where the reply sends the client, if it does.
+func (r *Response) Redirect() (*url.URL, bool) {
+	if r.Status/100 != 3 || r.Header.Get("Location") == "" {
+		return nil, false
+	}
+	location, err := url.Parse(r.Header.Get("Location"))
+	return location, err == nil
+}
+
+// IsOwn reports whether a location names the upstream by the address that the
+// gateway knows it by.
+func (r *Response) IsOwn(location *url.URL) bool {
+	return location.Host != "" && (strings.EqualFold(location.Host, r.host) || strings.EqualFold(location.Host, r.replica.address))
+}
+
+// IsInternal reports whether a location's host is of no use outside the
+// operator's network, and so should not be shown outside it.
+func IsInternal(location *url.URL) bool {
+	name, _ := config.SplitHost(location.Host)
+	if address, err := netip.ParseAddr(name); err == nil {
+		return !address.IsGlobalUnicast() || address.IsPrivate()
+	}
+	switch name[strings.LastIndexByte(name, '.')+1:] {
+	case "localhost", "local", "internal", "lan", "svc", name:
+		return name != ""
+	}
+	return false
+}
+
+// slashRedirect returns the path that the reply points to, if that only adds or
+// drops the final slash. Its host does not matter: servers behind a proxy
+// seldom know their own, and the request goes to the same replica anyway.
+func slashRedirect(reply *Response, path string) (string, bool) {
+	location, ok := reply.Redirect()
+	if !ok || reply.Status == http.StatusSeeOther {
+		return "", false
+	}
+	from, err := url.Parse(path)
+	if err != nil {
+		return "", false
+	}
+	next := from.ResolveReference(location).EscapedPath()
+	return next, next != "" && (next == path+"/" || next+"/" == path)
+}
