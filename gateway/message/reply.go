@@ -59,20 +59,20 @@ func (s *scanner) reply() (r Reply) {
 	return r
 }
 
-// Glance reads only as much of a server's message as shows whether it is a
-// request or notification, and then returns its method. The data may be cut short.
-func Glance(data []byte) (method string) {
+// Glance reads only as much of a server's message as shows its method, or that
+// it is an answer. The data may be cut short, and may then show neither.
+func Glance(data []byte) (method string, answer bool) {
 	s := newScanner(data, lenient...)
 	defer s.free()
 	for entered := s.enter('{'); entered && s.more(); s.value() {
 		switch string(s.name()) {
 		case "method":
-			return string(unquote(s.value()))
+			return string(unquote(s.value())), false
 		case "result", "error":
-			return ""
+			return "", true
 		}
 	}
-	return ""
+	return "", false
 }
 
 // SameID reports whether two ids mean the same, though a server may have

@@ -15,8 +15,7 @@ import (
 	"github.com/mcpgate/mcpgate/config"
 )
 
-// ErrNoReplica is a request for a replica that is not among the upstreams.
-var ErrNoReplica = errors.New("no upstream has that tag")
+var errNoReplica = errors.New("no upstream has that tag")
 
 // ErrNotSent marks a failure that came before any of the request left.
 var ErrNotSent = errors.New("the request was not sent")
@@ -82,15 +81,27 @@ func (p *Pool) add(r *replica, path string) {
 // Replicated reports whether there is more than one replica.
 func (p *Pool) Replicated() bool { return len(p.replicas) > 1 }
 
+// Has reports whether a replica has the tag.
+func (p *Pool) Has(tag string) bool { return p.tagged(tag) != nil }
+
+func (p *Pool) tagged(tag string) *replica {
+	for _, r := range p.replicas {
+		if r.tag == tag {
+			return r
+		}
+	}
+	return nil
+}
+
 // Send returns once the head of the reply has come. A request moves to another
 // replica only if nothing of it was sent. When ctx ends, so does the exchange.
 func (p *Pool) Send(ctx context.Context, r *Request) (*Response, error) {
 	if r.Replica != "" {
-		i := slices.IndexFunc(p.replicas, func(to *replica) bool { return to.tag == r.Replica })
-		if i < 0 {
-			return nil, ErrNoReplica
+		to := p.tagged(r.Replica)
+		if to == nil {
+			return nil, errNoReplica
 		}
-		return p.sendTo(ctx, r, p.replicas[i])
+		return p.sendTo(ctx, r, to)
 	}
 	var tried []*replica
 	for {

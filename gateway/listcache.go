@@ -1,0 +1,241 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/mcpgate/mcpgate/config"
+	"github.com/mcpgate/mcpgate/gateway/limit"
+	"github.com/mcpgate/mcpgate/gateway/message"
+)
+
+const (
+	listCacheSize = 64 << 20
+
+	scopePublic  = `"public"`
+	scopePrivate = `"private"`
+)
+
+// listCache answers the list methods from memory.
+type listCache struct {
+	lifetime time.Duration
+	entries  *otter.Cache[listKey, *listEntry]
+
+	mu sync.Mutex
+	// epoch counts drops, so that a list fetched before one is not kept after it.
+	epoch   uint64
+	flights map[listKey]chan struct{}
+}
+
+// listKey holds all that a list may vary by. With the plan in it, an entry can
+// be kept with its hidden tools already taken out.
+type listKey struct {
+	method, cursor, query, revision, plan string
+	caller                                limit.Subject
+}
+
+// listEntry is a result. For a modern client it is cut where its ttlMs goes.
+type listEntry struct {
+	head, tail []byte
+	expires    time.Time
+}
+
+func newListCache(lifetime config.Duration) *listCache {
+	if lifetime == 0 {
+		return nil
+	}
+	return &listCache{
+		lifetime: time.Duration(lifetime),
+		flights:  map[listKey]chan struct{}{},
+		entries: otter.Must(&otter.Options[listKey, *listEntry]{
+			MaximumWeight: listCacheSize,
+			Weigher: func(k listKey, e *listEntry) uint32 {
+				return uint32(256 + len(k.cursor) + len(k.query) + len(k.revision) + len(e.head) + len(e.tail))
+			},
+		}),
+	}
+}
+
+// drop forgets every list. The cache may be nil.
+func (l *listCache) drop() {
+	if l == nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.epoch++
+	l.entries.InvalidateAll()
+}
+
+// cacheUse is one call's business with the cache.
+type cacheUse struct {
+	cache *listCache
+	// keys has one for each message, with no method where that is no list.
+	// It is nil unless the reply may be kept.
+	keys  []listKey
+	epoch uint64
+	// flight is set on the call that others are waiting for.
+	flight    chan struct{}
+	flightKey listKey
+}
+
+// credentialHeader matches the headers by which an upstream may tell its callers apart.
+var credentialHeader = regexp.MustCompile(`(?i)auth|key|token|secret|credential|session|signature`)
+
+func (c *call) listKeys() (keys []listKey) {
+	if c.g.lists == nil || !slices.ContainsFunc(c.requests(), func(m *message.Message) bool { return message.IsList(m.Method) }) {
+		return nil
+	}
+	for name := range c.r.Header {
+		if !isUsualHeader(name) && credentialHeader.MatchString(name) && (name != "Authorization" || c.identity == nil) {
+			return nil
+		}
+	}
+	keys = make([]listKey, len(c.body.Messages))
+	for i, m := range c.body.Messages {
+		if m.Kind == message.Request && message.IsList(m.Method) {
+			keys[i] = listKey{method: m.Method, cursor: m.Cursor, query: c.r.URL.RawQuery, plan: c.caller.Plan}
+			keys[i].revision = strings.Join(c.r.Header[message.HeaderRevision], ",")
+			if c.identity != nil {
+				keys[i].caller = c.identity.Caller
+			}
+		}
+	}
+	return keys
+}
+
+// isUsualHeader spares most headers the pattern.
+func isUsualHeader(name string) bool {
+	return strings.HasPrefix(name, "Accept") || strings.HasPrefix(name, "Content-") || strings.HasPrefix(name, "X-Forwarded-") ||
+		name == "User-Agent" || name == message.HeaderRevision
+}
+
+// answerFromCache answers a request if every message of it is a cached list.
+// On a miss it waits once for a call that is already fetching the same one.
+func (c *call) answerFromCache(ctx context.Context) bool {
+	keys := c.listKeys()
+	if keys == nil {
+		return false
+	}
+	if c.answerLists(keys) {
+		return true
+	}
+	l := c.g.lists
+	l.mu.Lock()
+	c.cached = cacheUse{cache: l, keys: keys, epoch: l.epoch}
+	flight := l.flights[keys[0]]
+	if flight == nil && !c.body.Batch {
+		c.cached.flight, c.cached.flightKey = make(chan struct{}), keys[0]
+		l.flights[keys[0]] = c.cached.flight
+	}
+	l.mu.Unlock()
+	if flight != nil {
+		select {
+		case <-flight:
+		case <-ctx.Done():
+		}
+	}
+	if c.answerLists(keys) {
+		c.cached.land()
+		return true
+	}
+	return false
+}
+
+func (c *call) answerLists(keys []listKey) bool {
+	now := time.Now()
+	var parts [][]byte
+	for i, key := range keys {
+		entry, ok := c.g.lists.entries.GetIfPresent(key)
+		if !ok || !entry.expires.After(now) {
+			return false
+		}
+		parts = append(parts, []byte(","), message.ResultPrefix(c.body.Messages[i].ID))
+		parts = append(append(parts, entry.parts(now)...), []byte("}"))
+	}
+	if parts[0] = nil; c.body.Batch {
+		parts[0], parts = []byte("["), append(parts, []byte("]"))
+	}
+	c.outcome = fromCache
+	c.respond(http.StatusOK, jsonContent, parts...)
+	return true
+}
+
+func (e *listEntry) parts(now time.Time) [][]byte {
+	if e.tail == nil {
+		return [][]byte{e.head}
+	}
+	return [][]byte{e.head, strconv.AppendInt(nil, e.expires.Sub(now).Milliseconds(), 10), e.tail}
+}
+
+// cacheList keeps a result if it may be kept, and returns it as the cache would serve it.
+func (c *call) cacheList(id, result []byte) []byte {
+	key, ok := c.listKeyOf(id)
+	if !ok || !isCacheable(result) {
+		return result
+	}
+	l, now := c.g.lists, time.Now()
+	entry := &listEntry{head: bytes.Clone(result), expires: now.Add(l.lifetime)}
+	if c.modern {
+		scope := scopePublic
+		if c.identity != nil || c.g.tools.VariesByPlan() {
+			scope = scopePrivate
+		}
+		hinted := message.WithMember(message.WithMember(result, "resultType", []byte(`"complete"`)), "cacheScope", []byte(scope))
+		gap := []byte{0} // which no JSON holds
+		entry.head, entry.tail, _ = bytes.Cut(message.WithMember(hinted, "ttlMs", gap), gap)
+		result = slices.Concat(entry.parts(now)...)
+	}
+	l.mu.Lock()
+	if l.epoch == c.cached.epoch && bytes.IndexByte(entry.tail, 0) < 0 {
+		l.entries.Set(key, entry)
+	}
+	l.mu.Unlock()
+	c.cached.land()
+	return result
+}
+
+func isCacheable(result []byte) bool {
+	kind := string(message.Member(result, "resultType"))
+	return result[0] == '{' && (kind == "" || kind == `"complete"`) && string(message.Member(result, "cacheScope")) != scopePrivate
+}
+
+// listKeyOf finds the list that an answer is to. If messages share its id,
+// nobody can tell, and a caller could have one answer kept in another's place.
+func (c *call) listKeyOf(id []byte) (key listKey, ok bool) {
+	matches := 0
+	for i := range c.cached.keys {
+		if message.SameID(id, c.body.Messages[i].ID) {
+			key, matches = c.cached.keys[i], matches+1
+		}
+	}
+	return key, matches == 1 && key.method != ""
+}
+
+// note gives up on keeping a reply whose headers mark it private.
+func (u *cacheUse) note(header http.Header) {
+	if u.keys != nil && strings.Contains(strings.ToLower(strings.Join(header["Cache-Control"], ",")), "private") {
+		u.keys = nil
+	}
+}
+
+// land lets those who wait for this call go on.
+func (u *cacheUse) land() {
+	if u.flight == nil {
+		return
+	}
+	u.cache.mu.Lock()
+	defer u.cache.mu.Unlock()
+	delete(u.cache.flights, u.flightKey)
+	close(u.flight)
+	u.flight = nil
+}

@@ -1,0 +1,157 @@
+package gateway
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mcpgate/mcpgate/config"
+	"github.com/mcpgate/mcpgate/gateway/message"
+)
+
+// form is one rendering of a fixed page.
+type form struct {
+	contentType string
+	body        []byte
+	etag        string
+}
+
+func newForm(contentType string, body []byte) form {
+	return form{contentType: contentType, body: body, etag: fmt.Sprintf(`"%.12x"`, sha256.Sum256(append([]byte(contentType), body...)))}
+}
+
+// forms are the renderings of a page. The first is the default.
+type forms []form
+
+func loadForms(setting string, first form, others []config.Form) (forms, error) {
+	all := forms{first}
+	for _, other := range others {
+		body, err := os.ReadFile(other.File)
+		if err != nil {
+			return nil, config.Wrap(setting+" "+other.Type, err)
+		}
+		all = append(all, newForm(other.Type, body))
+	}
+	return all, nil
+}
+
+// pick returns the form that the request's Accept names with most weight.
+func (fs forms) pick(c *call) form {
+	if len(fs) > 1 {
+		c.w.Header().Add("Vary", "Accept")
+	}
+	best, most := fs[0], 0.0
+	for name, weight := range mediaRanges(c.r.Header) {
+		for _, f := range fs {
+			if weight > most && name == mediaType(f.contentType) {
+				best, most = f, weight
+			}
+		}
+	}
+	return best
+}
+
+func (fs forms) answer(c *call) *refusal {
+	f := fs.pick(c)
+	c.respond(http.StatusOK, []string{f.contentType}, f.body)
+	return nil
+}
+
+func newHealth(cfg config.Health) (step, error) {
+	body, err := json.Marshal(struct {
+		Status   string `json:"status"`
+		Version  string `json:"version"`
+		Protocol string `json:"protocol"`
+	}{"healthy", cmp.Or(cfg.Version, Version()), cmp.Or(cfg.Protocol, message.Modern)})
+	if err != nil {
+		return nil, err
+	}
+	all, err := loadForms("health as", newForm(typeJSON, body), cfg.As)
+	return all.answer, err
+}
+
+func newRobots(endpoints []string) step {
+	var rules strings.Builder
+	for _, p := range endpoints {
+		if p != "" { // the root would hide the whole host
+			rules.WriteString("Disallow: " + p + "\n")
+		}
+	}
+	body := "User-agent: *\n" + cmp.Or(rules.String(), "Disallow: /mcp\n")
+	return forms{newForm("text/plain; charset=utf-8", []byte(body))}.answer
+}
+
+func (c *call) redirectToDocs() *refusal {
+	c.w.Header().Set("Location", c.g.cfg.Docs)
+	c.writeHead(http.StatusPermanentRedirect, 0, noStore)
+	return nil
+}
+
+func newServerCard(cfg *config.ServerCard) ([]step, error) {
+	if cfg == nil {
+		return missing(func(*call) *refusal { return notFound.because("This server publishes no server card.") }), nil
+	}
+	card, err := config.ReadText(cfg.File)
+	if err != nil {
+		return nil, config.Wrap("server_card", err)
+	}
+	if err := validateCard(card); err != nil {
+		return nil, config.Errorf("server_card", "%s: %w", cfg.File, err)
+	}
+	all, err := loadForms("server_card as", newForm("application/mcp-server-card+json", card), cfg.As)
+	return page(func(c *call) *refusal { return c.answerCard(all.pick(c)) }), err
+}
+
+// answerCard is the one reply that may be cached, and read by any page.
+func (c *call) answerCard(f form) *refusal {
+	header := c.w.Header()
+	header.Set("Content-Type", f.contentType)
+	header.Set("ETag", f.etag)
+	header.Set("Access-Control-Allow-Origin", "*")
+	header.Set("Access-Control-Expose-Headers", "ETag")
+	header.Set("Cache-Control", "public, max-age=3600")
+	if known := strings.Join(c.r.Header["If-None-Match"], ","); known == "*" || strings.Contains(known, f.etag) {
+		c.w.WriteHeader(http.StatusNotModified)
+	} else {
+		_, _ = c.w.Write(f.body)
+	}
+	return nil
+}
+
+const cardSchema = "https://static.modelcontextprotocol.io/schemas/v1/server-card.schema.json"
+
+var cardName = regexp.MustCompile(`^[A-Za-z0-9.-]+/[A-Za-z0-9._-]+$`)
+
+func validateCard(data []byte) error {
+	var card struct {
+		Schema                     string `json:"$schema"`
+		Name, Version, Description string
+	}
+	err := json.Unmarshal(data, &card)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("line %d is not JSON: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+	}
+	switch length := utf8.RuneCountInString(card.Description); {
+	case !utf8.Valid(data):
+		return errors.New("the file is not UTF-8; save it as UTF-8")
+	case err != nil:
+		return errors.New(`a card is an object whose "$schema", "name", "version" and "description" are strings`)
+	case card.Schema != cardSchema:
+		return fmt.Errorf(`"$schema" must be %q`, cardSchema)
+	case !cardName.MatchString(card.Name) || len(card.Name) > 200:
+		return errors.New(`"name" must be a reversed domain, a slash and a name, like "com.example/search"`)
+	case card.Version == "" || len(card.Version) > 255:
+		return errors.New(`"version" must be a string like "1.0.0"`)
+	case length < 1 || length > 100:
+		return fmt.Errorf(`"description" has %d characters; write from 1 to 100`, length)
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+package redisstore
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"time"
+)
+
+// maxBatchEntries keeps one run of the script short, and within Lua's stack.
+const maxBatchEntries = 512
+
+// batcher gathers the requests that come while Redis is answering others, so
+// that they cost one round trip and one run of the script. A lone request goes
+// at once. Counts stay exact: nothing is admitted before Redis has answered.
+type batcher struct {
+	mu sync.Mutex
+	// open takes new requests, and last is the batch that was begun before it.
+	open, last *batch
+}
+
+type batch struct {
+	calls   []*call // by hash tag
+	entries int
+
+	finish sync.Once
+	done   chan struct{}
+	err    error
+}
+
+// enqueue has write add a request to the call for a hash tag, and returns the
+// batch to wait for. The call may be read only if that ends without error.
+func (s *Store) enqueue(tag int, write func(*call)) (*batch, *call) {
+	q := &s.batches
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.open == nil || q.open.entries >= maxBatchEntries {
+		q.open = &batch{calls: make([]*call, s.tagCount()), done: make(chan struct{})}
+		go s.send(q.open, q.last)
+		q.last = q.open
+	}
+	b := q.open
+	if b.calls[tag] == nil {
+		b.calls[tag] = &call{}
+	}
+	c := b.calls[tag]
+	b.entries -= c.entries()
+	write(c)
+	b.entries += c.entries()
+	return b, c
+}
+
+// send ends a batch within the timeout, even if the client does not return.
+func (s *Store) send(b, before *batch) {
+	ctx, cancel := context.WithTimeout(context.Background(), s.timeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { s.end(b, ctx.Err()) })()
+
+	if before != nil {
+		before.await(s.timeout / 10) // a distant Redis gets several batches at a time
+	}
+	runtime.Gosched() // lets the requests that have already arrived join in
+
+	s.batches.mu.Lock()
+	if s.batches.open == b {
+		s.batches.open = nil
+	}
+	s.batches.mu.Unlock()
+
+	calls := make([]*call, 0, 1)
+	for _, c := range b.calls {
+		if c != nil {
+			calls = append(calls, c)
+		}
+	}
+	s.end(b, s.script.run(ctx, s.client, calls))
+}
+
+func (s *Store) end(b *batch, err error) {
+	b.finish.Do(func() {
+		if b.err = err; err != nil {
+			s.fail(err)
+		}
+		close(b.done)
+	})
+}
+
+func (b *batch) await(patience time.Duration) {
+	select {
+	case <-b.done:
+		return
+	default:
+	}
+	timer := time.NewTimer(patience)
+	defer timer.Stop()
+	select {
+	case <-b.done:
+	case <-timer.C:
+	}
+}
+
+func (b *batch) wait() error {
+	<-b.done
+	return b.err
+}

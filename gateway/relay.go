@@ -1,0 +1,149 @@
+package gateway
+
+import (
+	"compress/gzip"
+	"compress/zlib"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/mcpgate/mcpgate/gateway/hold"
+	"github.com/mcpgate/mcpgate/gateway/limit"
+	"github.com/mcpgate/mcpgate/gateway/upstream"
+)
+
+// maxReply bounds a reply, or an event, that a setting needs to read.
+const maxReply = 32 << 20
+
+// errUnusable marks a reply that arrived but cannot be passed on.
+var errUnusable = errors.New("the upstream's reply is unusable")
+
+var noTransform = []string{"no-store, no-transform"} // keeps compression from holding events back
+
+// relay passes a reply on, and reads no more of it than the settings need.
+func (c *call) relay(reply *upstream.Response) *refusal {
+	if location, ok := reply.Redirect(); ok && (reply.IsOwn(location) || upstream.IsInternal(location)) {
+		location.User, location.RawQuery = nil, ""
+		return c.refuseFailure(fmt.Errorf("%w: it redirects to %s; give the upstream's URL with the path of its endpoint", errUnusable, location), badReply)
+	}
+	if reply.Status/100 != 2 {
+		return c.relayBytes(reply)
+	}
+	c.cached.note(reply.Header)
+	ruled := c.hasRules()
+	isStream := isEventStream(reply.Header)
+	unwraps := isStream && c.r.Method == http.MethodPost && !c.accepts.events
+	source, err := decoded(reply)
+
+	switch {
+	case !ruled && !unwraps && (!isStream || err != nil):
+		if isStream {
+			c.watch(reply.Abort)
+		}
+		return c.relayBytes(reply)
+	case err != nil:
+		return c.refuseFailure(err, badReply)
+	}
+	delete(reply.Header, "Content-Encoding")
+	switch {
+	case unwraps:
+		return c.unwrapEvents(reply, source)
+	case isStream:
+		c.relayEvents(reply, source, ruled)
+		return nil
+	}
+	return c.relayJSON(reply, source)
+}
+
+func isEventStream(header http.Header) bool {
+	values := header["Content-Type"]
+	return len(values) > 0 && mediaType(values[0]) == typeEvents
+}
+
+// relayJSON reads a whole reply, and holds it to the rules.
+func (c *call) relayJSON(reply *upstream.Response, source io.Reader) *refusal {
+	held := c.newBuffer()
+	defer held.Release()
+	if reply.Length > maxReply {
+		return c.refuseFailure(hold.ErrTooLarge, badReply)
+	}
+	if err := held.ReadAll(source, reply.Length, maxReply); err != nil {
+		return c.refuseFailure(err, badReply)
+	}
+	body, err := c.applyRules(held.Bytes)
+	if err != nil {
+		return c.refuseFailure(err, badReply)
+	}
+	return c.relayWhole(reply, body)
+}
+
+// relayWhole sends the reply's head with a body that we hold.
+func (c *call) relayWhole(reply *upstream.Response, body []byte) *refusal {
+	c.relayHead(reply, int64(len(body)))
+	_, _ = c.w.Write(body)
+	return nil
+}
+
+// relayHead sends the upstream's status and headers, but for those that are
+// ours to set or that describe the way to the upstream.
+func (c *call) relayHead(reply *upstream.Response, length int64) {
+	upstream.DropConnectionHeaders(reply.Header)
+	header := c.w.Header()
+	header["Content-Type"] = nil // or net/http would guess one
+	hasOwnLimits := c.metered && limit.Tightest(c.draws) != nil
+	for name, values := range reply.Header {
+		switch {
+		case name == "Content-Length", name == "Date", name == "Server", name == "Alt-Svc", name == "Cache-Control",
+			upstream.IsHopByHop(name), strings.HasPrefix(name, "Access-Control-"),
+			hasOwnLimits && strings.HasPrefix(name, "Ratelimit"):
+		case name == "Vary":
+			header[name] = append(header[name], values...)
+		default:
+			header[name] = values
+		}
+	}
+	cacheControl := noStore
+	if isEventStream(header) {
+		cacheControl, header["X-Accel-Buffering"] = noTransform, unbuffered
+	}
+	c.writeHead(reply.Status, length, cacheControl)
+}
+
+var unbuffered = []string{"no"}
+
+func (c *call) newBuffer() hold.Buffer {
+	return hold.Buffer{Budget: &c.g.state.bodies, Owner: c.caller.Self}
+}
+
+// decoded returns the reply's body without the compression that we did not ask for.
+func decoded(reply *upstream.Response) (io.Reader, error) {
+	switch encoding := strings.ToLower(strings.Join(reply.Header["Content-Encoding"], ",")); encoding {
+	case "", "identity":
+		return reply, nil
+	case "gzip", "x-gzip":
+		return &inflater{open: func() (io.Reader, error) { return gzip.NewReader(reply) }}, nil
+	case "deflate":
+		return &inflater{open: func() (io.Reader, error) { return zlib.NewReader(reply) }}, nil
+	default:
+		return nil, fmt.Errorf("%w: it has Content-Encoding %q although identity was asked for", errUnusable, encoding)
+	}
+}
+
+// inflater opens its decompressor on the first Read, because opening one reads.
+type inflater struct {
+	open   func() (io.Reader, error)
+	reader io.Reader
+}
+
+func (i *inflater) Read(p []byte) (int, error) {
+	if i.reader == nil {
+		reader, err := i.open()
+		if err != nil {
+			return 0, err
+		}
+		i.reader = reader
+	}
+	return i.reader.Read(p)
+}

@@ -1,0 +1,144 @@
+package gateway
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/mcpgate/mcpgate/gateway/auth"
+	"github.com/mcpgate/mcpgate/gateway/hold"
+	"github.com/mcpgate/mcpgate/gateway/limit"
+	"github.com/mcpgate/mcpgate/gateway/message"
+	"github.com/mcpgate/mcpgate/gateway/upstream"
+)
+
+// ServeHTTP takes a request once from top to bottom: its route's steps, then
+// one place that writes a refusal and one that records the call.
+func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	c := g.newCall(w, r)
+	defer c.finish()
+	for _, step := range g.routes.find(r) {
+		if refusal := step(c); refusal != nil {
+			c.refuse(refusal)
+			return
+		}
+	}
+}
+
+// step is a check, which returns nothing or a refusal and neither writes nor
+// logs; or it is the last step of a route, which answers.
+type step func(*call) *refusal
+
+// endpoint is the way of an MCP request. The first check that fails decides
+// the answer, so this order is part of what clients can rely on.
+var endpoint = []step{
+	(*call).checkBurst,
+	onPost((*call).checkFormPost),
+	(*call).checkSwitch,
+	(*call).checkMethod,
+	(*call).checkHost,
+	(*call).checkCredential,
+	onPost((*call).checkContentType),
+	onPost((*call).checkDeclaredSize),
+	(*call).checkOrigin,
+	onPost((*call).checkAccept),
+	(*call).checkOpen,
+	(*call).checkRate,
+	onPost((*call).checkActualSize),
+	onPost((*call).checkBody),
+	onPost((*call).checkEnvelope),
+	(*call).checkSession,
+	onPost((*call).checkTools),
+	(*call).forward,
+}
+
+func onPost(check step) step {
+	return func(c *call) *refusal {
+		if c.r.Method != http.MethodPost {
+			return nil
+		}
+		return check(c)
+	}
+}
+
+// call is one HTTP request, and all that is learnt about it on its way.
+type call struct {
+	g     *Gateway
+	w     http.ResponseWriter
+	r     *http.Request
+	start time.Time
+
+	// Who calls.
+	peer       Peer
+	caller     limit.Caller
+	identity   *auth.Identity // nil unless a credential was verified
+	credential string
+	session    upstream.Session
+	client     string
+
+	// What they sent. The body is read at most once, by whichever step first needs it.
+	accepts accepts
+	bytes   hold.Buffer
+	wasRead bool
+	readErr error
+	body    message.Body
+	fault   *message.Fault
+	modern  bool
+
+	// What it costs.
+	metered bool // the reply says how the caller's limits stand
+	open    []limit.Draw
+	draws   []limit.Draw
+	charged bool
+	receipt limit.Receipt
+
+	// What came of it.
+	deadline time.Time // zero without a timeout
+	stream   *stream
+	cached   cacheUse
+	status   int
+	outcome  string
+	refusal  *refusal
+
+	// room spares the usual call from allocating the slices above.
+	room struct {
+		messages [1]message.Message
+		open     [1]limit.Draw
+		draws    [1]limit.Draw
+		fields   [5]upstream.Field
+	}
+}
+
+func (g *Gateway) newCall(w http.ResponseWriter, r *http.Request) *call {
+	// First, so that no header can be checked and then lost on the way upstream.
+	upstream.DropConnectionHeaders(r.Header)
+	c := &call{g: g, w: w, r: r, start: time.Now(), peer: g.peer(r)}
+	c.caller = limit.Anonymous(c.peer.Address)
+	c.bytes.Budget = &g.state.bodies
+	return c
+}
+
+// finish gives back all that the call took, and records it. It runs before the
+// end of a reply is flushed, so the caller's next request finds its slots free.
+func (c *call) finish() {
+	c.g.state.streams.remove(c.stream)
+	if c.charged {
+		c.g.limiter.Release(c.draws, c.receipt)
+	}
+	c.g.state.counts.Release(c.open)
+	c.dropBody(false)
+	c.record()
+}
+
+// lone returns the message of a request that is no batch, or nil.
+func (c *call) lone() *message.Message {
+	if c.body.Batch || len(c.body.Messages) == 0 {
+		return nil
+	}
+	return &c.body.Messages[0]
+}
+
+// isIdleStream reports whether the request only listens, and so has no end of its own.
+func (c *call) isIdleStream() bool {
+	m := c.lone()
+	return c.r.Method == http.MethodGet || m != nil && m.Method == message.Listen
+}

@@ -1,0 +1,75 @@
+package gateway
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/mcpgate/mcpgate/gateway/hold"
+	"github.com/mcpgate/mcpgate/gateway/message"
+	"github.com/mcpgate/mcpgate/gateway/sse"
+	"github.com/mcpgate/mcpgate/gateway/upstream"
+)
+
+// endGrace is how long the end of a stream is awaited once it has given all
+// its answers, so that its connection can be used again.
+const endGrace = 20 * time.Millisecond
+
+// unwrapEvents answers a client that takes only JSON with the answers in an event stream.
+func (c *call) unwrapEvents(reply *upstream.Response, source io.Reader) *refusal {
+	reader := sse.Reader{Source: source, Buffer: c.newBuffer(), Limit: maxReply}
+	defer reader.Buffer.Release()
+	c.watch(reply.Abort)
+
+	var answers [][]byte
+	size := 0
+	for unanswered := c.requests(); len(unanswered) > 0; {
+		replies, err := c.nextReplies(&reader)
+		for _, r := range replies {
+			switch r.Kind {
+			case message.Request:
+				return notAcceptable.because("The server has a question for the client, which needs a stream; send Accept: " + acceptBoth + ".")
+			case message.Notification:
+				c.g.hear(r.Method)
+			case message.Response:
+				answers, size = append(answers, bytes.Clone(r.Raw)), size+len(r.Raw)
+			}
+		}
+		if size > maxReply {
+			err = hold.ErrTooLarge
+		}
+		if err != nil {
+			return c.refuseFailure(err, badReply)
+		}
+		if unanswered = withoutAnswered(unanswered, replies); !c.body.Batch && len(answers) > 0 {
+			answers, unanswered = answers[:1], nil
+		}
+	}
+
+	defer time.AfterFunc(endGrace, reply.Abort).Stop()
+	_, _ = io.Copy(io.Discard, reply)
+	if reply.Header["Content-Type"] = jsonContent; len(answers) == 0 {
+		reply.Status = http.StatusAccepted
+		return c.relayWhole(reply, nil)
+	}
+	return c.relayWhole(reply, message.Join(answers, c.body.Batch))
+}
+
+// nextReplies returns the messages of the next event, held to the rules.
+func (c *call) nextReplies(reader *sse.Reader) ([]message.Reply, error) {
+	piece, err := reader.Next()
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	data, _ := piece.Read()
+	if err != nil || !looksLikeJSON(data) {
+		return nil, err
+	}
+	if data, err = c.applyRules(data); err != nil {
+		return nil, err
+	}
+	replies, _, err := message.ReadReplies(data)
+	return replies, unusable(err)
+}
