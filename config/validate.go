@@ -44,10 +44,19 @@ func (g *Gateway) validateName() error {
 }
 
 func (g *Gateway) validateUpstream() error {
+	listed := map[string]bool{}
 	for _, text := range g.Upstreams {
-		if _, err := ParseUpstream(text); err != nil && !unresolved(text) {
+		if unresolved(text) {
+			continue
+		}
+		u, err := ParseUpstream(text)
+		if err != nil {
 			return Wrap("", err)
 		}
+		if listed[u.Address+u.Path] {
+			return Errorf("", "the upstream %s is listed twice; list each once", u.Address)
+		}
+		listed[u.Address+u.Path] = true
 	}
 	if host := g.UpstreamHost; !httpguts.ValidHostHeader(host) && !unresolved(host) {
 		return Errorf("upstream_host", "%q is not a host; write one like localhost:3000", host)
@@ -61,6 +70,8 @@ func (g *Gateway) validateUpstream() error {
 			return Errorf(setting, "set the Host with upstream_host")
 		case slices.Contains([]string{"Connection", "Content-Length", "Transfer-Encoding", "Upgrade"}, name):
 			return Errorf(setting, "the gateway frames requests itself; remove this header")
+		case strings.Contains(h.Value, "{http."):
+			return Errorf(setting, "the value is fixed at load, from {env.NAME} or {file./whole/path}; for placeholders of the request, nest reverse_proxy and use header_up")
 		case !httpguts.ValidHeaderFieldValue(h.Value):
 			return Errorf(setting, "the value holds a line break or another control character; remove it")
 		}

@@ -113,6 +113,9 @@ func (g *Gateway) Close() {
 	}
 }
 
+// Name is the configuration's.
+func (g *Gateway) Name() string { return g.cfg.Name }
+
 // Keys returns the handler that manages API keys, or nil without sign-in.
 func (g *Gateway) Keys() http.Handler {
 	if g.auth == nil {

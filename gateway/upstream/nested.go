@@ -13,8 +13,8 @@ import (
 )
 
 // Nested is another proxy, in place of the gateway's own transport. It gets
-// the client's Host, and chooses the upstream's itself. If it returns an error
-// before it has written anything, the upstream counts as unreachable.
+// the client's Host, and applies upstream_host and upstream_header itself. If it
+// returns an error before it has written anything, the upstream counts as unreachable.
 type Nested func(http.ResponseWriter, *http.Request) error
 
 func (n Nested) close() {}
@@ -33,7 +33,7 @@ func (n Nested) send(ctx context.Context, r *Request, to target, reply *Response
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Header: http.Header{},
 		Body: io.NopCloser(bytes.NewReader(r.Body)), ContentLength: int64(len(r.Body)),
 	}).WithContext(ctx)
-	r.fields(to.own, request.Header.Add)
+	r.fields(nil, request.Header.Add)
 	if r.From != nil {
 		request.Host, request.TLS, request.RemoteAddr = r.From.Host, r.From.TLS, r.From.RemoteAddr
 	}
