@@ -65,7 +65,7 @@ func TestEachFaultIsFoundAlone(t *testing.T) {
 		"silence":               {server: silence, options: impatient, check: "endpoint", says: "no answer in time"},
 		"the SDK refuses Host":  {server: withHost("mcp.example.com", sound()), check: "endpoint", says: "upstream_host"},
 		"421":                   {server: answer(421, ""), check: "endpoint", says: "upstream_host"},
-		"endpoint adds a slash": {server: route("/mcp", http.RedirectHandler("/mcp/", 307), sound()), check: "endpoint", says: "last slash"},
+		"endpoint adds a slash": {server: route("/mcp", http.RedirectHandler("/mcp/", http.StatusTemporaryRedirect), sound()), check: "endpoint", says: "last slash"},
 		"wrong key":             {server: keyed("Bearer", sound()), options: bearer("stale"), check: "endpoint", says: "credential is refused"},
 
 		"sessions are lost": {server: when(hasSession, answer(404, "session not found"), sound()), check: "legacy", says: "replicas"},
@@ -81,8 +81,8 @@ func TestEachFaultIsFoundAlone(t *testing.T) {
 		"CORS only preflight": {server: when(isPreflight, cors("*", "*", nil), sound()), check: "cors", says: "preflight passes"},
 		"named page refused":  {server: sound(), options: doctor.Options{Origin: "https://app.example.com"}, check: "cors", says: "app.example.com"},
 
-		"slash leaks address": {server: route("/mcp/", http.RedirectHandler("http://mcp.invalid:8000/mcp", 307), sound()), check: "slash", says: "mcp.invalid:8000"},
-		"slash loses POST":    {server: route("/mcp/", http.RedirectHandler("/mcp", 301), sound()), check: "slash", says: "into a GET"},
+		"slash leaks address": {server: route("/mcp/", http.RedirectHandler("http://mcp.invalid:8000/mcp", http.StatusTemporaryRedirect), sound()), check: "slash", says: "mcp.invalid:8000"},
+		"slash loses POST":    {server: route("/mcp/", http.RedirectHandler("/mcp", http.StatusMovedPermanently), sound()), check: "slash", says: "into a GET"},
 
 		"stray metadata":     {server: route("/.well-known/oauth-authorization-server", answer(200, `{"issuer":"https://id.example.com"}`), sound()), check: "oauth", says: "needs no sign-in"},
 		"catch-all page":     {server: route("/mcp/.well-known/openid-configuration", answer(200, "<html>"), sound()), check: "oauth", says: "not metadata"},
