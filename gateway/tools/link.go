@@ -24,8 +24,9 @@ const (
 	listMethod    = "tools/list"
 
 	requestTimeout = 10 * time.Second
-	// goodbyeTimeout is the most that ending a session adds to a shutdown.
-	goodbyeTimeout = time.Second
+	// lastWords is how long a request may outlast its link. A session can be
+	// ended only if the reply that names it is heard.
+	lastWords = 500 * time.Millisecond
 )
 
 // link carries the requests of one SDK session, and bounds them in time and
@@ -65,11 +66,12 @@ func (l *link) connect(client *mcp.Client, revision string) (*mcp.ClientSession,
 
 func (l *link) RoundTrip(request *http.Request) (*http.Response, error) {
 	stream := l.onStream != nil && (request.Method == http.MethodGet || request.Header.Get("Mcp-Method") == "subscriptions/listen")
+	if err := l.ctx.Err(); err != nil && request.Method != http.MethodDelete {
+		return nil, err
+	}
 	ctx, release := l.ctx, l.cut
-	if request.Method == http.MethodDelete {
-		ctx, release = context.WithTimeout(context.WithoutCancel(ctx), goodbyeTimeout)
-	} else if !stream {
-		ctx, release = context.WithTimeout(ctx, requestTimeout)
+	if !stream {
+		ctx, release = l.requestContext()
 	}
 
 	response, err := l.send(request.Clone(ctx))
@@ -84,10 +86,16 @@ func (l *link) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-func (l *link) send(request *http.Request) (*http.Response, error) {
-	if err := request.Context().Err(); err != nil {
-		return nil, err
+func (l *link) requestContext() (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.ctx), requestTimeout)
+	stop := context.AfterFunc(l.ctx, func() { time.AfterFunc(lastWords, cancel) })
+	return ctx, func() {
+		stop()
+		cancel()
 	}
+}
+
+func (l *link) send(request *http.Request) (*http.Response, error) {
 	request.Header.Set("Accept-Encoding", "identity")
 	if request.Header.Get("Mcp-Method") == rawListMethod {
 		request.Header.Set("Mcp-Method", listMethod)
