@@ -25,7 +25,7 @@ const (
 	// maxReply bounds any reply, and maxProbeReply what a probe reads of one.
 	maxReply      = 32 << 20
 	maxProbeReply = 64 << 10
-	// farewell bounds the DELETE that ends a session, even after its check ran out of time.
+	// farewell bounds the wait for a probe's body, and for the DELETE that ends a session.
 	farewell = 2 * time.Second
 )
 
@@ -134,6 +134,8 @@ func (e *exam) open(ctx context.Context, r request) (*http.Response, error) {
 
 // send returns the reply to r, having ended any session that r opened.
 func (e *exam) send(ctx context.Context, r request) (*reply, error) {
+	ctx, leave := context.WithCancel(ctx)
+	defer leave()
 	response, err := e.open(ctx, r)
 	if err != nil {
 		return nil, err
@@ -143,11 +145,10 @@ func (e *exam) send(ctx context.Context, r request) (*reply, error) {
 	}
 	defer response.Body.Close()
 
-	answer := &reply{Response: response}
-	if mediaType(response) != eventStream { // which may never end
-		answer.body, err = io.ReadAll(io.LimitReader(response.Body, maxProbeReply))
-	}
-	return answer, err
+	// The head decides; a body that breaks off or never ends is kept as far as it came.
+	defer time.AfterFunc(farewell, leave).Stop()
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxProbeReply))
+	return &reply{Response: response, body: body}, nil
 }
 
 // endSession does its best: a server need not allow DELETE.

@@ -99,8 +99,15 @@ func TestXcaddyBuildsAWorkingCaddy(t *testing.T) {
 	xcaddy := testbed.Program(t, "xcaddy", "it with: go install github.com/caddyserver/xcaddy/cmd/xcaddy@v0.4.5")
 	version := run(t, testbed.Root(), nil, "go", "list", "-m", "-f", "{{.Version}}", "github.com/caddyserver/caddy/v2")
 	dir := t.TempDir()
-	// Any build flag takes the place of xcaddy's own, -trimpath among them.
-	run(t, dir, []string{"CGO_ENABLED=0", "XCADDY_GO_BUILD_FLAGS=-ldflags=-s"}, xcaddy, "build", strings.TrimSpace(version),
+	env := []string{
+		"CGO_ENABLED=0",
+		// Any build flag takes the place of xcaddy's own, -trimpath among them.
+		"XCADDY_GO_BUILD_FLAGS=-ldflags=-s",
+		// After an empty first proxy, go settles on the replacement, and asks
+		// no real one about a module that is not published.
+		"GOPROXY=file://" + t.TempDir() + "," + strings.TrimSpace(run(t, dir, nil, "go", "env", "GOPROXY")),
+	}
+	run(t, dir, env, xcaddy, "build", strings.TrimSpace(version),
 		"--with", module+"/caddymodule", "--replace", module+"="+testbed.Root())
 
 	caddy := filepath.Join(dir, "caddy")
