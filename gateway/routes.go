@@ -51,6 +51,10 @@ func newRoutes(cfg *config.Gateway) (routes, error) {
 	if err != nil {
 		return routes{}, err
 	}
+	limitsPage, err := newLimitsPage(cfg)
+	if err != nil {
+		return routes{}, err
+	}
 
 	bases := rs.endpoints
 	if cfg.OtherPaths == config.OtherPathsRefuse {
@@ -62,6 +66,7 @@ func newRoutes(cfg *config.Gateway) (routes, error) {
 	rs.fixed["/.well-known/mcp/server-card.json"] = card
 	for _, base := range bases {
 		rs.fixed[base+"/server-card"] = card
+		rs.fixed[base+"/limits"] = limitsPage
 		rs.fixed[base+"/sse"] = retiredSSE
 	}
 	return rs, nil
