@@ -22,6 +22,8 @@ import (
 func init() {
 	caddy.RegisterModule(Handler{})
 	httpcaddyfile.RegisterHandlerDirective("mcp_gateway", parseCaddyfile)
+	// The status page comes first, since a gateway answers every path.
+	httpcaddyfile.RegisterDirectiveOrder("mcp_gateway_status", httpcaddyfile.Before, "reverse_proxy")
 	httpcaddyfile.RegisterDirectiveOrder("mcp_gateway", httpcaddyfile.Before, "reverse_proxy")
 }
 

@@ -13,7 +13,7 @@ func init() {
 		Name:  "mcp",
 		Short: "Runs, inspects and controls an MCP gateway",
 		CobraFunc: func(cmd *cobra.Command) {
-			cmd.AddCommand(proxyCommand(), demoCommand(), offCommand(), onCommand(), keyCommand(), accountCommand(), lockCommand(), doctorCommand())
+			cmd.AddCommand(proxyCommand(), demoCommand(), statusCommand(), offCommand(), onCommand(), keyCommand(), accountCommand(), lockCommand(), doctorCommand())
 		},
 	})
 }
