@@ -22,6 +22,8 @@ func BenchmarkCheck(b *testing.B) {
 		{"text_4MB", text(4e6)},
 		{"rows_30KB", rows(30e3)},
 		{"rows_4MB", rows(4e6)},
+		{"rows_4MB_refused", strings.Replace(rows(4e6), "{}", "1", 1)},
+		{"faults_700KB", `{"rows":[` + strings.Repeat("1,", 350e3) + `1]}`},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			arguments := []byte(c.arguments)

@@ -145,13 +145,13 @@ func TestNoReferenceIsFetched(t *testing.T) {
 
 // Without the budget, neither of these would finish.
 func TestCostlyInputIsStillHeldToPlainBounds(t *testing.T) {
-	doubling := `"d40":{"type":"string"}`
+	doubling := []string{`"d40":{"type":"string"}`}
 	for i := range 40 {
-		doubling += fmt.Sprintf(`,"d%d":{"allOf":[{"$ref":"#/$defs/d%d"},{"$ref":"#/$defs/d%[2]d"}]}`, i, i+1)
+		doubling = append(doubling, fmt.Sprintf(`"d%d":{"allOf":[{"$ref":"#/$defs/d%d"},{"$ref":"#/$defs/d%[2]d"}]}`, i, i+1))
 	}
 	const branch = `{"type":"array","items":{"$ref":"#/$defs/d0"}}`
 	for _, c := range []struct{ defs, pad string }{
-		{doubling, `"a"`},
+		{strings.Join(doubling, ","), `"a"`},
 		{`"d0":{"oneOf":[` + branch + `,` + branch + `]}`, strings.Repeat("[", 990) + strings.Repeat("]", 990)},
 	} {
 		schema := mustCompile(t, `{"properties":{"limit":{"maximum":5},"pad":{"$ref":"#/$defs/d0"}},"$defs":{`+c.defs+`}}`)
