@@ -47,7 +47,7 @@ func TestOnlyPublicSigningKeysOfASetAreUsed(t *testing.T) {
 	private, err := rsa.GenerateKey(rand.Reader, 2048)
 	must(t, err)
 	shared := []byte(strings.Repeat("s", 32))
-	set := `{"kty":"from the future"}`
+	set := []string{`{"kty":"from the future"}`}
 	for _, key := range []jose.JSONWebKey{
 		{KeyID: "shared", Key: shared},
 		{KeyID: "encrypts", Key: &private.PublicKey, Use: "enc"},
@@ -55,11 +55,11 @@ func TestOnlyPublicSigningKeysOfASetAreUsed(t *testing.T) {
 	} {
 		text, err := key.MarshalJSON()
 		must(t, err)
-		set += "," + string(text)
+		set = append(set, string(text))
 	}
 	// One document serves as both metadata and key set.
 	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprintf(w, `{"issuer":"http://%s","jwks_uri":"http://%[1]s/keys","keys":[%s]}`, r.Host, set)
+		fmt.Fprintf(w, `{"issuer":"http://%s","jwks_uri":"http://%[1]s/keys","keys":[%s]}`, r.Host, strings.Join(set, ","))
 	}))
 	defer issuer.Close()
 	sign := func(algorithm jose.SignatureAlgorithm, key jose.JSONWebKey) string {

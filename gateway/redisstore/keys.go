@@ -115,21 +115,23 @@ func (k *Keys) List(ctx context.Context) ([]auth.Entry, error) {
 
 	// A scan may return a key twice.
 	byHash := map[auth.Hash]auth.Entry{}
-	scan := k.client.HScan(ctx, k.records, 0, "", keysPerScan).Iterator()
-	for scan.Next(ctx) {
-		id := scan.Val()
-		scan.Next(ctx) // fields and values alternate, within one page
-		key, err := decodeKeyRecord(id, scan.Val())
+	for cursor := uint64(0); ; {
+		page, next, err := k.client.HScan(ctx, k.records, cursor, "", keysPerScan).Result()
 		if err != nil {
-			return nil, err
+			return nil, keysUnread(err)
 		}
-		_, isSuspended := slices.BinarySearch(suspended, key.Account)
-		byHash[key.Hash] = auth.Entry{Key: key, Suspended: isSuspended}
+		for idAndRecord := range slices.Chunk(page, 2) {
+			key, err := decodeKeyRecord(idAndRecord[0], idAndRecord[1])
+			if err != nil {
+				return nil, err
+			}
+			_, isSuspended := slices.BinarySearch(suspended, key.Account)
+			byHash[key.Hash] = auth.Entry{Key: key, Suspended: isSuspended}
+		}
+		if cursor = next; cursor == 0 {
+			return slices.Collect(maps.Values(byHash)), nil
+		}
 	}
-	if err := scan.Err(); err != nil {
-		return nil, keysUnread(err)
-	}
-	return slices.Collect(maps.Values(byHash)), nil
 }
 
 // keyScript returns a script for [Keys.change].
