@@ -113,7 +113,7 @@ func (h *Handler) locate(err error) error {
 	}
 	var words []string
 	if wrong, ok := errors.AsType[*config.Error](err); ok {
-		words = strings.Fields(wrong.Setting)
+		words = append(strings.Fields(wrong.Setting), wrong.Value)
 	}
 	for n := len(words); n >= 0; n-- {
 		if place, ok := h.WrittenAt[settingPath(words[:n]...)]; ok {

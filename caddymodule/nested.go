@@ -47,24 +47,35 @@ func nest(ctx caddy.Context, server *caddyhttp.Server, raw json.RawMessage, cfg 
 // setUpstreamHost replaces the client's Host, which servers on localhost
 // refuse, unless a header_up already does.
 func setUpstreamHost(proxy *reverseproxy.Handler, host string) {
-	proxy.Headers = cmp.Or(proxy.Headers, new(headers.Handler))
-	proxy.Headers.Request = cmp.Or(proxy.Headers.Request, new(headers.HeaderOps))
-	ops := proxy.Headers.Request
-	for name := range ops.Set {
-		if strings.EqualFold(name, "Host") {
-			return
-		}
-	}
 	own := "{http.reverse_proxy.upstream.hostport}"
-	if slices.ContainsFunc(proxy.Upstreams, func(u *reverseproxy.Upstream) bool {
-		return strings.HasPrefix(u.Dial, "unix") && strings.Contains(u.Dial, "/")
-	}) {
+	if slices.ContainsFunc(proxy.Upstreams, isSocket) {
 		own = "localhost"
+	}
+	h := cmp.Or(proxy.Headers, new(headers.Handler))
+	h.Request, h.Response = cmp.Or(h.Request, new(headers.HeaderOps)), cmp.Or(h.Response, new(headers.RespHeaderOps))
+	h.Response.HeaderOps = cmp.Or(h.Response.HeaderOps, new(headers.HeaderOps))
+	host = setDefault(h.Request, "Host", cmp.Or(host, own))
+	setDefault(h.Response.HeaderOps, upstream.SentHostHeader, host)
+	proxy.Headers = h
+}
+
+func isSocket(u *reverseproxy.Upstream) bool {
+	network, _, _, _ := caddy.SplitNetworkAddress(u.Dial)
+	return caddy.IsUnixNetwork(network)
+}
+
+// setDefault has ops set a header unless they already do, and returns its value.
+func setDefault(ops *headers.HeaderOps, name, value string) string {
+	for set, values := range ops.Set {
+		if strings.EqualFold(set, name) {
+			return strings.Join(values, ",")
+		}
 	}
 	if ops.Set == nil {
 		ops.Set = http.Header{}
 	}
-	ops.Set.Set("Host", cmp.Or(host, own))
+	ops.Set.Set(name, value)
+	return value
 }
 
 // secretHeaders adds upstream_header beneath the proxy, which logs the headers

@@ -88,10 +88,17 @@ func readBlock(lines []line, settings []setting, path []string, places map[strin
 		if s.named {
 			own = append(own, l.word(0))
 		}
-		if err := s.apply(l, places[settingPath(own...)]); err != nil {
+		earlier := places[settingPath(own...)]
+		if err := s.apply(l, earlier); err != nil {
 			return fmt.Errorf("%s: %w, at %s", strings.TrimSpace(strings.Join(own, " ")), err, l.place())
 		}
-		places[settingPath(own...)] = l.place()
+		if earlier == "" || s.most != many {
+			places[settingPath(own...)] = l.place()
+		} else { // a list's later lines are found by their values
+			for _, word := range l.words(0) {
+				places[settingPath(own...)+" "+word] = l.place()
+			}
+		}
 		if s.block != nil {
 			if err := readBlock(l.block, s.block(), own, places); err != nil {
 				return err

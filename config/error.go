@@ -7,7 +7,9 @@ type Error struct {
 	// Setting is the Caddyfile's words that lead to the fault, such as
 	// "limit search per" or "tools lock". It is empty for the whole directive.
 	Setting string
-	Err     error
+	// Value is the one of a list's values that is wrong, if the setting is a list.
+	Value string
+	Err   error
 }
 
 // Errorf returns an [*Error] about setting.

@@ -26,11 +26,9 @@ func (g Globs) Match(name string) bool {
 	return false
 }
 
-func (g Globs) validate() error {
-	for _, pattern := range g {
-		if _, err := path.Match(withoutSlashes(pattern), ""); err != nil || pattern == "" {
-			return fmt.Errorf("%q is not a pattern; use * and ?, and close each [", pattern)
-		}
+func validGlob(pattern string) error {
+	if _, err := path.Match(withoutSlashes(pattern), ""); err != nil || pattern == "" {
+		return fmt.Errorf("%q is not a pattern; use * and ?, and close each [", pattern)
 	}
 	return nil
 }

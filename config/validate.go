@@ -158,9 +158,9 @@ func (g *Gateway) validateOAuth() error {
 }
 
 func (g *Gateway) validateTools() error {
-	errs := []error{Wrap("tools allow", g.Tools.Allow.validate()), Wrap("tools deny", g.Tools.Deny.validate())}
+	errs := []error{each("tools allow", g.Tools.Allow, validGlob), each("tools deny", g.Tools.Deny, validGlob)}
 	for _, p := range g.Tools.Plans {
-		errs = append(errs, Wrap("tools plan "+p.Plan, p.Tools.validate()))
+		errs = append(errs, each("tools plan "+p.Plan, p.Tools, validGlob))
 	}
 	if g.MaxResult.Characters < 0 {
 		errs = append(errs, Errorf("max_result", "write a number of characters from 1"))
@@ -173,7 +173,7 @@ func (g *Gateway) validateTools() error {
 		if t.After == 0 {
 			errs = append(errs, Errorf("timeout", "a timeout of zero would fail every call; write one like 30s"))
 		}
-		errs = append(errs, Wrap("timeout", t.Tools.validate()))
+		errs = append(errs, each("timeout", t.Tools, validGlob))
 	}
 	if general > 1 {
 		errs = append(errs, Errorf("timeout", "two timeouts name no tools; keep one"))
@@ -267,10 +267,10 @@ func oneOf[T ~string](value T, choices ...T) error {
 	return fmt.Errorf("%q is not a choice here; write %s or %s", value, strings.Join(words[:last], ", "), words[last])
 }
 
-func each(setting string, texts []string, valid func(string) error) error {
+func each[List ~[]string](setting string, texts List, valid func(string) error) error {
 	for _, text := range texts {
 		if err := valid(text); err != nil && !unresolved(text) {
-			return Wrap(setting, err)
+			return &Error{Setting: setting, Value: text, Err: err}
 		}
 	}
 	return nil

@@ -50,8 +50,8 @@ func (l *Limit) validate() error {
 		Wrap(setting, validName(l.Name)),
 		Wrap(setting+" per", oneOf(l.Per, PerCaller, PerAddress, PerAccount, PerAll)),
 		Wrap(setting+" over", oneOf(l.Over, OverRefuse, OverToolError, OverLog, OverDegrade)),
-		Wrap(setting+" methods", l.Methods.validate()),
-		Wrap(setting+" tools", l.Tools.validate()),
+		each(setting+" methods", l.Methods, validGlob),
+		each(setting+" tools", l.Tools, validGlob),
 		validRanges(setting+" from", l.From),
 	)
 }

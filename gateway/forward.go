@@ -76,6 +76,9 @@ func (c *call) timeout() (longest time.Duration) {
 
 func (c *call) endpointRequest() *upstream.Request {
 	delete(c.r.Header, "Cookie")
+	if c.r.Header["Origin"] != nil {
+		delete(c.r.Header, "Sec-Fetch-Site") // by which the upstream would overrule us on an origin
+	}
 	set := c.room.fields[:0]
 	if c.r.Method != http.MethodPost {
 		c.accepts = parseAccept(c.r.Header)

@@ -163,7 +163,8 @@ func (c *call) answerLists(keys []listKey) bool {
 		parts = append(append(parts, entry.parts(now)...), []byte("}"))
 	}
 	if parts[0] = nil; c.body.Batch {
-		parts[0], parts = []byte("["), append(parts, []byte("]"))
+		parts[0] = []byte("[")
+		parts = append(parts, []byte("]"))
 	}
 	c.outcome = fromCache
 	c.respond(http.StatusOK, jsonContent, parts...)

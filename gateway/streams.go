@@ -96,6 +96,9 @@ func (g *Gateway) endRevoked(ctx context.Context) {
 	if g.auth == nil {
 		return
 	}
+	// A lookup that takes longer goes on by itself, and the next round finds its verdict.
+	ctx, cancel := context.WithTimeout(ctx, watchInterval/2)
+	defer cancel()
 	for _, s := range g.state.streams.list() {
 		if s.credential == "" {
 			if s.idle && !g.admitsAnonymous() {

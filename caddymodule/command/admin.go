@@ -51,8 +51,8 @@ func (a *admin) call(method, path string, request, reply any) error {
 
 // explainAdminError digs the gateway's own sentence out of Caddy's error text.
 func explainAdminError(address string, err error) error {
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return fmt.Errorf("no admin API answers at %s; start the gateway, or name it with --address: %w", address, failed.Err)
+	if strings.HasPrefix(err.Error(), "performing request") {
+		return fmt.Errorf("no admin API answers at %s; start the gateway, or name it with --address (%w)", address, err)
 	}
 	var refusal struct {
 		Error string `json:"error"`

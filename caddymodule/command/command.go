@@ -14,6 +14,20 @@ func init() {
 		Short: "Runs, inspects and controls an MCP gateway",
 		CobraFunc: func(cmd *cobra.Command) {
 			cmd.AddCommand(proxyCommand(), demoCommand(), statusCommand(), offCommand(), onCommand(), keyCommand(), accountCommand(), lockCommand(), doctorCommand())
+			refuseUnknown(cmd)
 		},
 	})
+}
+
+// refuseUnknown makes a mistyped subcommand an error. Left alone, cobra prints
+// help and exits 0, which a script would take for success.
+func refuseUnknown(cmd *cobra.Command) {
+	if !cmd.HasSubCommands() {
+		return
+	}
+	cmd.Args = cobra.NoArgs
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	for _, sub := range cmd.Commands() {
+		refuseUnknown(sub)
+	}
 }

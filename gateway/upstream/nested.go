@@ -17,6 +17,10 @@ import (
 // returns an error before it has written anything, the upstream counts as unreachable.
 type Nested func(http.ResponseWriter, *http.Request) error
 
+// SentHostHeader is the reply header in which a [Nested] proxy may say which
+// Host it chose. It goes no further.
+const SentHostHeader = "Mcpgate-Sent-Host"
+
 func (n Nested) close() {}
 
 // send runs the proxy on a goroutine of its own, and reads what it writes
@@ -91,6 +95,8 @@ func (p *pipe) WriteHeader(status int) {
 		length = -1
 	}
 	p.reply.Status, p.reply.Header, p.reply.Length = status, p.header.Clone(), length
+	p.reply.host = p.header.Get(SentHostHeader)
+	p.reply.Header.Del(SentHostHeader)
 	p.hasBegun = true
 	close(p.begun)
 }

@@ -55,7 +55,7 @@ func NewPool(cfg *config.Gateway, nested Nested) (*Pool, error) {
 		p.own = append(p.own, Field{Name: http.CanonicalHeaderKey(h.Name), Value: h.Value})
 	}
 	if nested != nil {
-		p.add(&replica{transport: nested, address: "reverse_proxy", host: cfg.UpstreamHost}, cfg.Paths[0])
+		p.add(&replica{transport: nested, address: "reverse_proxy"}, cfg.Paths[0])
 	}
 	for _, text := range cfg.Upstreams {
 		u, err := config.ParseUpstream(text)

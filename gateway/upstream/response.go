@@ -47,7 +47,7 @@ func (r *Response) Close() error {
 // address the same tag, and the tag does not give the address away.
 func (r *Response) Replica() string { return r.replica.tag }
 
-// SentHost is the Host that the upstream was called with, if the gateway chose it.
+// SentHost is the Host that the upstream was called with.
 func (r *Response) SentHost() string { return r.host }
 
 func (r *Response) waiting() {

@@ -84,7 +84,15 @@ func (g *Gateway) Restart(t T) {
 	if g.Process != nil {
 		g.Kill()
 	}
-	g.Process = Start(t, g.Command(t, "run", "--config", "Caddyfile"), g.Address)
+	process := Start(t, g.Command(t, "run", "--config", "Caddyfile"), g.Address)
+	g.Process = process
+	t.Cleanup(func() {
+		for _, sign := range []string{"WARNING: DATA RACE", "panic serving", "panic:"} {
+			if _, report, found := strings.Cut(process.Log(), sign); found {
+				t.Fatalf("the gateway's log has: %s%.4000s", sign, report)
+			}
+		}
+	})
 }
 
 // Reload loads the Caddyfile again, changed or not.
@@ -119,4 +127,14 @@ func (g *Gateway) Run(t T, args ...string) string {
 		t.Fatalf("mcpgate %s: %v\n%s", strings.Join(args, " "), err, stderr)
 	}
 	return stdout
+}
+
+// EditCaddyfile replaces the first old in the Caddyfile.
+func (g *Gateway) EditCaddyfile(t T, old, with string) {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(g.Dir, "Caddyfile"))
+	if err != nil || !bytes.Contains(text, []byte(old)) {
+		t.Fatalf("the Caddyfile has no %q: %v", old, err)
+	}
+	g.WriteCaddyfile(t, strings.Replace(string(text), old, with, 1))
 }

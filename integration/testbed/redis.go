@@ -111,3 +111,15 @@ func StartCluster(t T) *Cluster {
 	}
 	return c
 }
+
+// Calls is how often a command has run, from scripts too. With "" it counts all.
+func (r *Redis) Calls(command string) (total int) {
+	for line := range strings.Lines(r.Client.Info(context.Background(), "commandstats").Val()) {
+		name, rest, _ := strings.Cut(strings.TrimPrefix(line, "cmdstat_"), ":")
+		var calls int
+		if _, err := fmt.Sscanf(rest, "calls=%d", &calls); err == nil && (command == "" || name == command) {
+			total += calls
+		}
+	}
+	return total
+}
