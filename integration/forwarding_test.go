@@ -274,8 +274,8 @@ func TestReloadCutsNothingAndShutdownEndsOnlyIdleStreams(t *testing.T) {
 		testbed.Eventually(t, 5*time.Second, "all four are open", func() bool { return len(up.Seen("")) == 4 })
 
 		g.Terminate()
-		ends(t, before, 2*time.Second)
-		ends(t, subscription, 2*time.Second)
+		ends(t, before)
+		ends(t, subscription)
 		equal(t, "exited under a call", g.Exited(200*time.Millisecond), false)
 		close(finish)
 		served(t, testbed.ReadReply(t, call))

@@ -48,7 +48,7 @@ func TestRevocationReachesEveryInstanceAndEndsStreams(t *testing.T) {
 
 			stream := listen(t, pair[1], key)
 			pair[0].Run(t, "mcp", "account", "suspend", "acme")
-			ends(t, stream, 2*time.Second)
+			ends(t, stream)
 			refused(t, pair[1].Post(t, echo, key), 403, -31403)
 			pair[0].Run(t, "mcp", "account", "resume", "acme")
 			becomes(t, pair[1], 200, key)
@@ -56,7 +56,7 @@ func TestRevocationReachesEveryInstanceAndEndsStreams(t *testing.T) {
 			stream = listen(t, pair[1], key)
 			pair[1].Reload(t)
 			pair[0].Run(t, "mcp", "key", "delete", id)
-			ends(t, stream, 2*time.Second)
+			ends(t, stream)
 			becomes(t, pair[0], 401, key)
 			refused(t, pair[1].Post(t, echo, key), 401, -31401)
 			contains(t, admin(t, pair[1], "/mcp/status"), `"streams":1,`)

@@ -169,10 +169,10 @@ func listen(t *testing.T, g *testbed.Gateway, headers ...string) *http.Response 
 	return response
 }
 
-// ends fails unless a stream ends cleanly in time.
-func ends(t *testing.T, stream *http.Response, patience time.Duration) testbed.Reply {
+// ends fails unless a stream ends cleanly within the two seconds that are promised.
+func ends(t *testing.T, stream *http.Response) testbed.Reply {
 	t.Helper()
-	defer time.AfterFunc(patience, func() { _ = stream.Body.Close() }).Stop()
+	defer time.AfterFunc(2*time.Second, func() { _ = stream.Body.Close() }).Stop()
 	return testbed.ReadReply(t, stream)
 }
 

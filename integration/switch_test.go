@@ -20,8 +20,8 @@ func TestTheSwitchEndsStreamsAndOutlivesARestart(t *testing.T) {
 	idle, call := listen(t, g), g.Open(t, http.MethodPost, "/mcp", strings.NewReader(search))
 	g.Reload(t)
 	g.Run(t, "mcp", "off", "--retry-after", "10m")
-	equal(t, "the idle stream", ends(t, idle, 2*time.Second).Body, "")
-	refused(t, ends(t, call, 2*time.Second), 200, -31503)
+	equal(t, "the idle stream", ends(t, idle).Body, "")
+	refused(t, ends(t, call), 200, -31503)
 
 	g.Restart(t)
 	equal(t, "the wait", retryAfter(t, g.Post(t, echo)), 10*time.Minute)
@@ -37,7 +37,7 @@ func TestOnCannotLiftTheConfiguration(t *testing.T) {
 	idle := listen(t, g)
 	g.EditCaddyfile(t, "docs https://example.com", "switched_off 90s")
 	g.Reload(t)
-	ends(t, idle, 2*time.Second)
+	ends(t, idle)
 	_, stderr, err := g.Try(t, "mcp", "on")
 	equal(t, "failure", err != nil, true)
 	contains(t, stderr, "switched_off")
@@ -51,7 +51,7 @@ func TestTheSwitchIsSharedThroughOutages(t *testing.T) {
 	pair := startSeveral(t, 2, testbed.AsEvents, setting)
 	idle := listen(t, pair[1])
 	pair[0].Run(t, "mcp", "off")
-	ends(t, idle, 2*time.Second)
+	ends(t, idle)
 
 	redis.Restart(t) // empty
 	testbed.Eventually(t, 5*time.Second, "the switch is restored", func() bool { return redis.Client.Exists(t.Context(), "mcpgate:test:switch").Val() == 1 })

@@ -2,6 +2,7 @@ package message
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"strings"
 	"testing"
@@ -184,9 +185,7 @@ func TestCheckModern(t *testing.T) {
 		{"a mislabelled notification", notification, nil, CodeHeaderMismatch},
 	} {
 		header := http.Header{HeaderRevision: {Modern}, headerMethod: {CallTool}, headerName: {"=?base64?Y2Fmw6k=?="}}
-		for name, values := range c.change {
-			header[name] = values
-		}
+		maps.Copy(header, c.change)
 		body, _ := Parse([]byte(c.body), 2, nil)
 		code := 0
 		if fault := body.CheckModern(header); fault != nil {

@@ -3,6 +3,7 @@ package testbed
 import (
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,6 +35,10 @@ func Binary(t T) string {
 var built = sync.OnceValues(func() (string, error) {
 	if path := os.Getenv("MCPGATE_BINARY"); path != "" {
 		return path, nil
+	}
+	// "go test" reuses a result unless a directory that the test has read changes.
+	for _, sources := range []string{"caddymodule", "config", "deploy", "gateway"} {
+		_ = filepath.WalkDir(filepath.Join(Root(), sources), func(string, fs.DirEntry, error) error { return nil })
 	}
 	cache, err := os.UserCacheDir()
 	if err != nil {

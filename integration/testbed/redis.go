@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,7 +34,7 @@ func startRedis(t T, first []string, settings ...string) *Redis {
 	t.Helper()
 	address := FreeAddress(t)
 	r := &Redis{Address: address, URL: "redis://" + address, Client: redis.NewClient(&redis.Options{Addr: address})}
-	r.args = append(first, "--bind", "127.0.0.1", "--port", Port(address), "--dir", t.TempDir())
+	r.args = slices.Concat(first, []string{"--bind", "127.0.0.1", "--port", Port(address), "--dir", t.TempDir()})
 	if first == nil {
 		r.args = append(r.args, "--save", "", "--repl-diskless-sync-delay", "0")
 	}
