@@ -29,10 +29,10 @@ function column(point, figures, ...bars) {
   return node;
 }
 
-// roundUp returns the least of 2, 4, 6, 8, 10, 20, 40... that holds n, so that its half is whole too.
+// roundUp returns a round number that holds n, and whose half is whole and round too.
 function roundUp(n) {
-  const unit = 2 * 10 ** Math.max(Math.ceil(Math.log10(n)) - 1, 0);
-  return Math.max(Math.ceil(n / unit), 1) * unit;
+  const unit = 10 ** Math.floor(Math.log10(Math.max(n, 10)));
+  return unit * [1, 1.2, 1.6, 2, 3, 4, 6, 8, 10].find((multiple) => unit * multiple >= n);
 }
 
 function callsChart(points) {

@@ -33,7 +33,7 @@ function figures({ calls, refused, latency, streams, upstreams, recent }) {
     figure("Calls", whole(calls), `${whole(lastMinute)} in the last minute`),
     figure("Refused", whole(refused), `${rounded(calls && (100 * refused) / calls)}% of calls`),
     figure("Median latency", timed ? duration(latency.p50_ms) : "–", timed ? `99% within ${duration(latency.p99_ms)}` : "No calls admitted"),
-    figure("Open streams", whole(streams), `${whole(inFlight)} open upstream in all`));
+    figure("Open streams", whole(streams), `Requests in flight: ${whole(inFlight)}`));
 }
 
 function gateway(status) {
@@ -44,7 +44,7 @@ function gateway(status) {
     .sort((a, b) => b.count - a.count);
   return element("article",
     element("header",
-      element("div", element("h2", status.name), element("p.quiet", `This instance, since ${since} · mcpgate ${status.version}`)),
+      element("div", element("h2", status.name), element("p.quiet", `mcpgate ${status.version}, up since ${since}`)),
       health(status)),
     switchAlarm(status.switch),
     figures(status),
