@@ -13,6 +13,7 @@ import (
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
 
 	_ "github.com/mcpgate/mcpgate/caddymodule/command" // adds "mcp" to the command line
 	"github.com/mcpgate/mcpgate/config"
@@ -69,7 +70,8 @@ func (h *Handler) provision(ctx caddy.Context) error {
 		return err
 	}
 
-	options := gateway.Options{Config: resolved.WithDefaults(), SiteNames: h.siteNames(server), Peer: peerOf, Log: ctx.Logger()}
+	options := gateway.Options{Config: resolved.WithDefaults(), SiteNames: h.siteNames(server), Peer: peerOf}
+	options.Log = ctx.Logger().With(zap.String("gateway", options.Config.Name))
 	if h.ReverseProxy != nil {
 		if options.Nested, err = nest(ctx, server, h.ReverseProxy, &options.Config); err != nil {
 			return config.Wrap("reverse_proxy", err)

@@ -25,8 +25,7 @@ var noTransform = []string{"no-store, no-transform"} // keeps compression from h
 // relay passes a reply on, and reads no more of it than the settings need.
 func (c *call) relay(reply *upstream.Response) *refusal {
 	if location, ok := reply.Redirect(); ok && (reply.IsOwn(location) || upstream.IsInternal(location)) {
-		location.User, location.RawQuery = nil, ""
-		return c.refuseFailure(fmt.Errorf("%w: it redirects to %s; give the upstream's URL with the path of its endpoint", errUnusable, location), badReply)
+		return c.refuseFailure(fmt.Errorf("%w: it redirects to a path on %s; give the upstream's URL with the path of its endpoint", errUnusable, location.Host), badReply)
 	}
 	if reply.Status/100 != 2 {
 		return c.relayBytes(reply)

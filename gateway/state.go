@@ -89,6 +89,9 @@ func (s *State) leave(g *Gateway) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.gateways = slices.DeleteFunc(s.gateways, func(other *Gateway) bool { return other == g })
+	if len(s.gateways) > 0 && s.gateways[0].redis != nil {
+		s.gateways[0].redis.LogTo(s.gateways[0].log)
+	}
 }
 
 func (s *State) every(ctx context.Context, interval time.Duration, do func(*Gateway, context.Context)) {

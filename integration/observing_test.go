@@ -105,6 +105,17 @@ func TestSpansCarryMCPAttributesAndTheTraceGoesOn(t *testing.T) {
 	lacks(t, span, "private words")
 }
 
+func TestASecretInTheUpstreamsURLIsNotShown(t *testing.T) {
+	t.Parallel()
+	dead := "http://" + testbed.FreeAddress(t)
+	g := testbed.StartSite(t, testbed.Directive(dead+"/{env.SECRET} "+dead+"/other?key={env.SECRET}"), "SECRET=hunter2")
+	refused(t, g.Post(t, echo), 502, -31502)
+	logged(t, g, "connection refused", 1)
+	metrics := admin(t, g, "/metrics")
+	contains(t, metrics, ` #2"} 0`)
+	lacks(t, g.Log()+metrics+admin(t, g, "/mcp/status"), "hunter2")
+}
+
 func TestCommandsExplainThemselves(t *testing.T) {
 	t.Parallel()
 	g, _ := start(t, testbed.AsJSON)

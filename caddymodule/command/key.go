@@ -77,7 +77,7 @@ func printNewKey(cmd *cobra.Command, secret string, key auth.KeyInfo, asJSON boo
 			auth.KeyInfo
 		}{secret, key})
 	}
-	cmd.PrintErrf("Created key %s for %s. Save it now: it cannot be shown again.\n", key.ID, keyCell(key.Account))
+	cmd.PrintErrf("Created key %s for %s. Save it now: it cannot be shown again.\n", key.ID, cell(key.Account))
 	if key.Status == auth.KeySuspended {
 		cmd.PrintErrln("That account is suspended, so the key works only once it is resumed.")
 	}
@@ -116,20 +116,20 @@ func printKeyTable(out io.Writer, keys []auth.KeyInfo) error {
 	fmt.Fprintln(table, "ID\tACCOUNT\tPLAN\tSTATUS\tCREATED (UTC)\tEXPIRES (UTC)")
 	for _, key := range keys {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
-			key.ID, keyCell(key.Account), keyCell(key.Plan), key.Status, keyTime(key.Created, "-"), keyTime(key.Expires, "never"))
+			key.ID, cell(key.Account), cell(key.Plan), key.Status, timeCell(key.Created, "-"), timeCell(key.Expires, "never"))
 	}
 	return cmp.Or(table.Flush(), buffered.Flush())
 }
 
-// keyCell quotes stored text if a terminal would act on any of it.
-func keyCell(text string) string {
+// cell quotes stored text if a terminal would act on any of it.
+func cell(text string) string {
 	if strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
 		return strconv.Quote(text)
 	}
 	return cmp.Or(text, "-")
 }
 
-func keyTime(t time.Time, none string) string {
+func timeCell(t time.Time, none string) string {
 	if t.IsZero() {
 		return none
 	}

@@ -43,7 +43,7 @@ started: refusals by reason, and the busiest tools and callers.`,
 func printStatus(out io.Writer, s *gateway.Status) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "Gateway\t%s (mcpgate %s)\n", s.Name, s.Version)
-	fmt.Fprintf(table, "Since\t%s UTC\n", keyTime(s.Since, "-"))
+	fmt.Fprintf(table, "Since\t%s UTC\n", timeCell(s.Since, "-"))
 	fmt.Fprintf(table, "Switch\t%s\n", describeSwitch(s.Switch))
 	for _, u := range s.Upstreams {
 		fmt.Fprintf(table, "Upstream\t%s\n", describeUpstream(u))
@@ -73,7 +73,7 @@ func printTallies(out io.Writer, title string, tallies []activity.Tally, width i
 		fmt.Fprintf(out, "\n%s\n", title)
 	}
 	for _, t := range tallies {
-		fmt.Fprintf(out, "  %*s  %s\n", width, grouped(t.Count), keyCell(t.Name))
+		fmt.Fprintf(out, "  %*s  %s\n", width, grouped(t.Count), cell(t.Name))
 	}
 }
 

@@ -32,8 +32,10 @@ type transport interface {
 
 type replica struct {
 	transport
-	address, tag string
-	host, query  string
+	// address leaves out the path, which may hold a secret. label is the
+	// address too, but numbered if another replica has the same.
+	address, label, tag string
+	host, query         string
 	// path is the endpoint, as corrected by a slash redirect.
 	path atomic.Pointer[string]
 	busy atomic.Int64
@@ -64,7 +66,7 @@ func NewPool(cfg *config.Gateway, nested Nested) (*Pool, error) {
 		}
 		p.add(&replica{
 			transport: newDialer(u),
-			address:   u.Address + u.Path,
+			address:   u.Address,
 			host:      cmp.Or(cfg.UpstreamHost, u.Host),
 			query:     u.Query,
 		}, cmp.Or(u.Path, cfg.Paths[0]))
@@ -73,7 +75,10 @@ func NewPool(cfg *config.Gateway, nested Nested) (*Pool, error) {
 }
 
 func (p *Pool) add(r *replica, path string) {
-	r.tag = fmt.Sprintf("%.4x", sha256.Sum256([]byte(r.address)))
+	r.label, r.tag = r.address, fmt.Sprintf("%.4x", sha256.Sum256([]byte(r.address+path)))
+	if slices.ContainsFunc(p.replicas, func(other *replica) bool { return other.address == r.address }) {
+		r.label = fmt.Sprintf("%s #%d", r.address, len(p.replicas)+1)
+	}
 	r.path.Store(&path)
 	p.replicas = append(p.replicas, r)
 }
@@ -177,7 +182,7 @@ func (r *replica) exchange(ctx context.Context, request *Request, at target) (*R
 		if ctx.Err() == nil {
 			r.restUntil.Store(time.Now().Add(restAfterFailure).UnixNano())
 		}
-		return nil, fmt.Errorf("upstream %s: %w", r.address, err)
+		return nil, fmt.Errorf("upstream %s: %w", r.label, err)
 	}
 	if r.restUntil.Load() != 0 {
 		r.restUntil.Store(0)
@@ -198,7 +203,7 @@ type Health struct {
 func (p *Pool) Health() []Health {
 	health := make([]Health, len(p.replicas))
 	for i, r := range p.replicas {
-		health[i] = Health{Address: r.address, Up: r.restUntil.Load() == 0, Busy: r.busy.Load()}
+		health[i] = Health{Address: r.label, Up: r.restUntil.Load() == 0, Busy: r.busy.Load()}
 	}
 	return health
 }

@@ -49,6 +49,7 @@ func StartSite(t T, site string, env ...string) *Gateway {
 // Caddyfile and then calls [Gateway.Restart].
 func NewGateway(t T, env ...string) *Gateway {
 	t.Helper()
+	Binary(t) // first, since a port does not stay free through a build
 	g := &Gateway{Address: FreeAddress(t), Admin: FreeAddress(t), Dir: t.TempDir()}
 	g.URL = "http://" + g.Address + "/mcp"
 	g.Env = append(append(os.Environ(), "XDG_DATA_HOME="+g.Dir, "XDG_CONFIG_HOME="+g.Dir, "CADDY_ADMIN="+g.Admin), env...)
