@@ -2,7 +2,9 @@ package caddymodule
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
@@ -179,12 +181,18 @@ func (h *Handler) toolsSyntax() []setting {
 }
 
 func (h *Handler) readMaxResult(l line) error {
+	if _, err := strconv.Atoi(l.word(1)); err == nil {
+		return errors.New("write the number without a space, like 64000")
+	}
 	count, err := config.ParseCount(l.word(0))
 	h.MaxResult = config.MaxResult{Characters: max(int(count), 0), Advice: l.word(1)}
 	return err
 }
 
 func (h *Handler) readTimeout(l line) error {
+	if _, err := config.ParseDuration(l.word(1)); err == nil {
+		return fmt.Errorf("%s would be taken for a tool; write the duration without a space, like 1m30s", l.word(1))
+	}
 	after, err := config.ParseDuration(l.word(0))
 	h.Timeouts = append(h.Timeouts, config.Timeout{After: after, Tools: l.words(1)})
 	return err

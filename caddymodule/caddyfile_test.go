@@ -15,6 +15,8 @@ import (
 	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
 	_ "github.com/caddyserver/caddy/v2/modules/standard"
+
+	"github.com/mcpgate/mcpgate/integration/testbed"
 )
 
 func TestMain(m *testing.M) {
@@ -95,10 +97,7 @@ func TestEverySettingReachesJSONHoweverTheFileWasSaved(t *testing.T) {
 }
 
 func TestAWrongSettingNamesItsLineAndItsFix(t *testing.T) {
-	notACard := filepath.Join(t.TempDir(), "card.json")
-	if err := os.WriteFile(notACard, []byte("{\n\"name\": “x”}"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	file := func(text string) string { return testbed.WriteFile(t, filepath.Join(t.TempDir(), "file.json"), text) }
 	for _, c := range []struct {
 		settings string
 		line     int
@@ -141,9 +140,18 @@ func TestAWrongSettingNamesItsLineAndItsFix(t *testing.T) {
 		{"upstream_header Host x", 3, "upstream_host"},
 		{"upstream_header X-User {remote_host}", 3, "header_up"},
 		{"max_result 100 Ask for less", 3, `"<advice>"`},
+		{"tools {; deny 'admin_*'; }", 4, "straight double quotes"},
+		{"tools {; deny “admin_*”; }", 4, "straight double quotes"},
+		{`tools {; deny "a b"; }`, 4, "each value by itself"},
+		{"max_result 64 000", 3, "like 64000"},
+		{"timeout 1m 30s", 3, "like 1m30s"},
+		{"name a; redis redis://:12/hunter2@127.0.0.1:1", 4, "percent-encode"},
+		{"tools {; schema a " + file(`{"name":"a","inputSchema":{}}`) + "; }", 4, "keep only its inputSchema"},
+		{"tools {; schema a " + file("{\n\"type\":\"object\",\n}") + "; }", 4, "line 3 is not JSON"},
+		{"tools {; schema a " + file(`{"maximum":"5"}`) + "; }", 4, "Schema: at '/maximum': got string"},
 		{"timeout 30", 3, "like 100ms"},
 		{"reverse_proxy localhost:3001", 3, "remove one or the other"},
-		{"server_card " + notACard, 3, "line 2 is not JSON"},
+		{"server_card " + file("{\n\"name\": “x”}"), 3, "line 2 is not JSON"},
 		{"health {; as text/plain missing.txt; }", 4, "missing.txt"},
 	} {
 		err := fmt.Sprint(load(site(c.settings)))

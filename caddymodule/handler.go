@@ -70,7 +70,7 @@ func (h *Handler) provision(ctx caddy.Context) error {
 		return err
 	}
 
-	options := gateway.Options{Config: resolved.WithDefaults(), SiteNames: h.siteNames(server), Peer: peerOf}
+	options := gateway.Options{Config: resolved.WithDefaults(), SiteNames: h.siteNames(server), Peer: peerOf, Mount: mountOf}
 	options.Log = ctx.Logger().With(zap.String("gateway", options.Config.Name))
 	if h.ReverseProxy != nil {
 		if options.Nested, err = nest(ctx, server, h.ReverseProxy, &options.Config); err != nil {

@@ -61,7 +61,7 @@ func (l *lease) acquire(ctx caddy.Context, h *Handler, o *gateway.Options) error
 		return err
 	}
 	state, _, err := states.LoadOrNew(name, func() (caddy.Destructor, error) {
-		s, err := gateway.NewState(filepath.Join(caddy.AppDataDir(), "mcpgate", name, "switch.json"))
+		s, err := gateway.NewState(filepath.Join(caddy.AppDataDir(), "mcpgate", name, "switch.json"), isServing)
 		return pooledState{s}, err
 	})
 	if err != nil {
@@ -84,6 +84,9 @@ func (l *lease) acquire(ctx caddy.Context, h *Handler, o *gateway.Options) error
 	l.store, o.Redis = &key, store.(pooledStore).Store
 	return nil
 }
+
+// isServing is false in a process that only validates a configuration.
+func isServing() bool { return caddy.ActiveContext().Context != nil }
 
 func (l *lease) release(h *Handler) error {
 	claims.remove(h)

@@ -2,10 +2,12 @@ package caddymodule
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
+	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -24,11 +26,10 @@ func nest(ctx caddy.Context, server *caddyhttp.Server, raw json.RawMessage, cfg 
 	if err != nil {
 		return nil, err
 	}
-	proxy := module.(*reverseproxy.Handler)
+	// A copy, since the module's health checks are already running on the original.
+	proxy := new(*module.(*reverseproxy.Handler))
 	setUpstreamHost(proxy, cfg.UpstreamHost)
-	if len(cfg.UpstreamHeaders) > 0 {
-		proxy.Transport = secretHeaders{RoundTripper: proxy.Transport, headers: cfg.UpstreamHeaders}
-	}
+	proxy.Transport = discreet{RoundTripper: proxy.Transport, headers: cfg.UpstreamHeaders}
 
 	nothing := caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return nil })
 	return func(w http.ResponseWriter, r *http.Request) error {
@@ -40,7 +41,9 @@ func nest(ctx caddy.Context, server *caddyhttp.Server, raw json.RawMessage, cfg 
 			r.RemoteAddr = net.JoinHostPort(client, "0")
 			r.Header.Del("X-Forwarded-For")
 		}
-		return proxy.ServeHTTP(w, r, nothing)
+		var broke error
+		err := proxy.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), brokeKey{}, &broke)), nothing)
+		return cmp.Or(err, broke)
 	}, nil
 }
 
@@ -78,33 +81,49 @@ func setDefault(ops *headers.HeaderOps, name, value string) string {
 	return value
 }
 
-// secretHeaders adds upstream_header beneath the proxy, which logs the headers
-// of a request whose reply breaks off.
-type secretHeaders struct {
+// discreet is a transport that keeps secrets out of the proxy's log. It adds
+// upstream_header beneath the proxy. And it hides from the proxy that a reply
+// broke off or its client left, which it would log with every header, session id included.
+type discreet struct {
 	http.RoundTripper
 	headers []config.Header
 }
 
-func (t secretHeaders) RoundTrip(r *http.Request) (*http.Response, error) {
-	secret := r.Clone(r.Context())
-	for _, h := range t.headers {
-		secret.Header.Del(h.Name)
+// brokeKey finds the *error in which a request learns that its reply broke off.
+type brokeKey struct{}
+
+func (t discreet) RoundTrip(r *http.Request) (*http.Response, error) {
+	if len(t.headers) > 0 {
+		r = r.Clone(r.Context())
 	}
 	for _, h := range t.headers {
-		secret.Header.Add(h.Name, h.Value)
+		r.Header.Del(h.Name)
 	}
-	return t.RoundTripper.RoundTrip(secret)
+	for _, h := range t.headers {
+		r.Header.Add(h.Name, h.Value)
+	}
+	response, err := t.RoundTripper.RoundTrip(r)
+	if broke, ok := r.Context().Value(brokeKey{}).(*error); ok && err == nil {
+		response.Body = quietBody{response.Body, broke}
+	}
+	return response, err
 }
 
 // ProxyProtocolEnabled passes on what the proxy asks of its transport for each request.
-func (t secretHeaders) ProxyProtocolEnabled() bool {
+func (t discreet) ProxyProtocolEnabled() bool {
 	inner, ok := t.RoundTripper.(reverseproxy.ProxyProtocolTransport)
 	return ok && inner.ProxyProtocolEnabled()
 }
 
-// OverrideHealthCheckScheme passes on what the proxy asks of its transport for each health check.
-func (t secretHeaders) OverrideHealthCheckScheme(base *url.URL, port string) {
-	if inner, ok := t.RoundTripper.(reverseproxy.HealthCheckSchemeOverriderTransport); ok {
-		inner.OverrideHealthCheckScheme(base, port)
+type quietBody struct {
+	io.ReadCloser
+	broke *error
+}
+
+func (b quietBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		*b.broke, err = err, io.EOF
 	}
+	return n, err
 }

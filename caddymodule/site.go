@@ -3,7 +3,9 @@ package caddymodule
 import (
 	"net/http"
 	"net/netip"
+	"path"
 	"reflect"
+	"strings"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
@@ -19,6 +21,19 @@ func peerOf(r *http.Request) gateway.Peer {
 	proxied, _ := caddyhttp.GetVar(r.Context(), caddyhttp.TrustedProxyVarKey).(bool)
 	address, _ := netip.ParseAddr(text) // a Unix socket has none
 	return gateway.Peer{Address: address.Unmap().WithZone(""), Proxied: proxied}
+}
+
+// mountOf returns what handle_path has stripped from the request's path.
+func mountOf(r *http.Request) string {
+	original, ok := r.Context().Value(caddyhttp.OriginalRequestCtxKey).(http.Request)
+	if !ok {
+		return ""
+	}
+	mount, stripped := strings.CutSuffix(path.Clean(original.URL.Path), strings.TrimSuffix(r.URL.Path, "/"))
+	if !stripped {
+		return ""
+	}
+	return strings.TrimSuffix(mount, "/")
 }
 
 func checkTrustedProxies(server *caddyhttp.Server) error {

@@ -110,9 +110,15 @@ func readBlock(lines []line, settings []setting, path []string, places map[strin
 
 func (s setting) apply(l line, earlier string) error {
 	for _, arg := range l.args {
-		// Taken as part of a name or pattern, it would silently match nothing.
-		if s.most == many && !s.foreign && !arg.Quoted() && strings.ContainsAny(arg.Text, ",;") {
+		// Taken as part of a name or pattern, these would silently match nothing.
+		switch {
+		case s.foreign:
+		case !arg.Quoted() && strings.Trim(arg.Text, "'‘’“”") != arg.Text:
+			return errors.New(`a value is in quotes that a Caddyfile does not know; use straight double quotes ("), or none`)
+		case s.most == many && !arg.Quoted() && strings.ContainsAny(arg.Text, ",;"):
 			return fmt.Errorf("%q holds a comma or semicolon; separate values with spaces, and put each setting on a line of its own", arg.Text)
+		case s.most == many && arg.Quoted() && strings.Contains(arg.Text, " ") && !strings.Contains(arg.Text, "{"):
+			return fmt.Errorf("%q is one value with a space in it; write each value by itself", arg.Text)
 		}
 	}
 	err := errUsage

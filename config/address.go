@@ -37,6 +37,8 @@ func ParseUpstream(text string) (Upstream, error) {
 		return Upstream{}, errors.New("the upstream is not an address; write host:port, an http:// or https:// URL, or unix//path")
 	case defaultPorts[u.Scheme] == "":
 		return Upstream{}, fmt.Errorf("an upstream cannot use %s://; write http:// or https://, or nest reverse_proxy for other transports", u.Scheme)
+	case validPort(u.Host):
+		return Upstream{}, fmt.Errorf("the upstream is only a port; write localhost:%s", u.Host)
 	case u.User != nil:
 		return Upstream{}, errors.New("an upstream's URL cannot hold a password; send it with upstream_header Authorization")
 	}

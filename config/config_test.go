@@ -74,7 +74,7 @@ func TestUpstreams(t *testing.T) {
 			t.Errorf("ParseUpstream(%q) = %+v, %v; want %+v", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", "h2c://mcp:80", "mcp:99999", "mcp:port", "http://user:hunter2@mcp", "http://"} {
+	for _, text := range []string{"", "3000", "h2c://mcp:80", "mcp:99999", "mcp:port", "http://user:hunter2@mcp", "http://"} {
 		if _, err := ParseUpstream(text); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("ParseUpstream(%q) gives the error %v", text, err)
 		}

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-// maxMaxBody keeps one body well inside the memory that all bodies share.
+// maxMaxBody is as much as it makes sense to hold in memory for one request.
 const maxMaxBody Size = 1 << 30
 
 // Validate returns the first wrong setting as an [*Error]. It judges settings
@@ -107,7 +107,8 @@ func (g *Gateway) validateRedis() error {
 	if g.Name == "" {
 		return Errorf("redis", "a gateway with Redis needs a name, so that unrelated stacks never share counters and keys; add a line like: name my-service")
 	}
-	if u, err := url.Parse(r.URL); !unresolved(r.URL) && (err != nil || !slices.Contains([]string{"redis", "rediss", "unix"}, u.Scheme)) {
+	if u, err := url.Parse(r.URL); !unresolved(r.URL) && (err != nil || !slices.Contains([]string{"redis", "rediss", "unix"}, u.Scheme) ||
+		u.User == nil && strings.Contains(u.Path+u.Fragment, "@")) {
 		return Errorf("redis", "that is not a Redis URL; write redis://host:6379 or rediss:// for TLS, and percent-encode any of / ? # @ %% in the password")
 	}
 	return cmp.Or(

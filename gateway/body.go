@@ -16,7 +16,9 @@ const (
 	bodyTime = 30 * time.Second
 	// A request that is refused anyway is read only for its id: for as long as
 	// it keeps coming, but briefly.
-	refusedStall, refusedTime = 500 * time.Millisecond, 5 * time.Second
+	refusedStall, refusedTime = time.Second, 5 * time.Second
+	// skipTime is the wait for a body that is not wanted at all.
+	skipTime = 250 * time.Millisecond
 	// firstBytes is how far a body that is declared too large is searched for its id.
 	firstBytes = 64 << 10
 )
@@ -79,19 +81,24 @@ func (c *call) readForID() {
 	if c.wasRead || c.r.Method != http.MethodPost {
 		return
 	}
-	limit := int(c.g.cfg.MaxBody)
+	limit, stall := int(c.g.cfg.MaxBody), refusedStall
 	if c.checkDeclaredSize() != nil {
 		if strings.EqualFold(c.r.Header.Get("Expect"), "100-continue") {
 			return // reading would ask the client to send it all
 		}
-		limit = min(limit, firstBytes)
+		limit, stall = min(limit, firstBytes), skipTime
 	}
-	c.fill(impatient{c, time.Now().Add(refusedTime)}, limit)
-	c.parseBody()
+	c.fill(impatient{c, stall, time.Now().Add(refusedTime)}, limit)
+	if len(c.bytes.Bytes) <= firstBytes { // for the log, which is not worth parsing a large one for
+		c.parseBody()
+	}
 }
 
 func (c *call) fill(source io.Reader, limit int) {
 	c.wasRead, c.bytes.Owner = true, c.caller.Self
+	if c.r.ContentLength < 0 || c.r.ContentLength > hold.Free {
+		c.bytes.Interrupt = func() { c.setReadDeadline(time.Now()) }
+	}
 	if c.r.ContentLength != 0 {
 		c.readErr = c.bytes.ReadAll(source, c.r.ContentLength, limit)
 	}
@@ -108,7 +115,7 @@ func (c *call) parseBody() {
 // reply, net/http discards what is left of one.
 func (c *call) skipBody() {
 	if !c.wasRead || errors.Is(c.readErr, hold.ErrTooLarge) || errors.Is(c.readErr, hold.ErrNoRoom) {
-		c.setReadDeadline(time.Now().Add(refusedStall / 2))
+		c.setReadDeadline(time.Now().Add(skipTime))
 	}
 }
 
@@ -120,11 +127,11 @@ func (c *call) setReadDeadline(deadline time.Time) {
 }
 
 // dropBody lets go of the request's bytes, so that a long reply does not hold them.
-func (c *call) dropBody(stillRead bool) {
+func (c *call) dropBody() {
 	for i := range c.body.Messages {
 		c.body.Messages[i].Raw, c.body.Messages[i].Arguments = nil, nil
 	}
-	if stillRead {
+	if c.bytesInUse {
 		c.bytes.Abandon()
 	} else {
 		c.bytes.Release()
@@ -134,10 +141,11 @@ func (c *call) dropBody(stillRead bool) {
 // impatient reads a request's body until it stalls, or a deadline passes.
 type impatient struct {
 	c        *call
+	stall    time.Duration
 	deadline time.Time
 }
 
 func (i impatient) Read(p []byte) (int, error) {
-	i.c.setReadDeadline(time.Now().Add(min(refusedStall, time.Until(i.deadline))))
+	i.c.setReadDeadline(time.Now().Add(min(i.stall, time.Until(i.deadline))))
 	return i.c.r.Body.Read(p)
 }

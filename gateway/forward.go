@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/mcpgate/mcpgate/config"
@@ -27,8 +28,13 @@ const upstreamWait = 5
 
 // forward answers an approved request, from the list cache or the upstream.
 func (c *call) forward() *refusal {
-	ctx, cancel := c.forwardContext()
-	defer cancel()
+	ctx := c.r.Context()
+	if timeout := c.timeout(); timeout > 0 && !c.isIdleStream() {
+		var cancel context.CancelFunc
+		c.deadline = time.Now().Add(timeout)
+		ctx, cancel = context.WithDeadline(ctx, c.deadline)
+		defer cancel()
+	}
 	if c.answerFromCache(ctx) {
 		return nil
 	}
@@ -43,35 +49,20 @@ func (c *call) forward() *refusal {
 	return c.relay(reply)
 }
 
-// forwardContext ends when the client leaves, the call's timeout passes, or an idle stream is ended.
-func (c *call) forwardContext() (context.Context, context.CancelFunc) {
-	ctx, cancel := c.r.Context(), func() {}
-	if c.isIdleStream() {
-		ctx, cancel = context.WithCancel(ctx)
-		c.watch(cancel)
-	} else if timeout := c.timeout(); timeout > 0 {
-		c.deadline = time.Now().Add(timeout)
-		ctx, cancel = context.WithDeadline(ctx, c.deadline)
-	}
-	return ctx, cancel
-}
-
-// timeout is the longest that any message of the request may take, or zero for no bound.
-func (c *call) timeout() (longest time.Duration) {
-	rules := c.g.cfg.Timeouts
-	for i := range c.body.Messages {
-		m := &c.body.Messages[i]
+// timeout is the shortest of those that apply to the request's messages, or zero for none.
+func (c *call) timeout() (shortest time.Duration) {
+	rules, messages := c.g.cfg.Timeouts, c.messages()
+	for i := range messages {
+		m := &messages[i]
 		at := slices.IndexFunc(rules, func(t config.Timeout) bool { return m.Method == message.CallTool && t.Tools.Match(m.Target) })
 		if at < 0 {
 			at = slices.IndexFunc(rules, func(t config.Timeout) bool { return len(t.Tools) == 0 })
 		}
-		if at >= 0 {
-			longest = max(longest, time.Duration(rules[at].After))
-		} else if m.Kind == message.Request {
-			return 0
+		if at >= 0 && (shortest == 0 || time.Duration(rules[at].After) < shortest) {
+			shortest = time.Duration(rules[at].After)
 		}
 	}
-	return longest
+	return shortest
 }
 
 func (c *call) endpointRequest() *upstream.Request {
@@ -79,7 +70,8 @@ func (c *call) endpointRequest() *upstream.Request {
 	if c.r.Header["Origin"] != nil {
 		delete(c.r.Header, "Sec-Fetch-Site") // by which the upstream would overrule us on an origin
 	}
-	set := c.room.fields[:0]
+	request := c.newRequest()
+	set := request.Set
 	if c.r.Method != http.MethodPost {
 		c.accepts = parseAccept(c.r.Header)
 	}
@@ -102,32 +94,41 @@ func (c *call) endpointRequest() *upstream.Request {
 		set, c.outcome = append(set, upstream.Field{Name: "X-Gateway-Degraded", Value: limits}), degraded
 	}
 
-	request := c.newRequest(set)
-	request.Replica = c.session.Replica
+	request.Set, request.Replica, request.Listens = set, c.session.Replica, c.isIdleStream()
 	if body != nil {
 		request.Body = body
 	}
 	return request
 }
 
+// outgoing requests are reused as soon as they are sent, so that no stream holds one.
+var outgoing = sync.Pool{New: func() any { return new(upstream.Request) }}
+
 // newRequest is the client's request, with only our word on who sent it.
-func (c *call) newRequest(set []upstream.Field) *upstream.Request {
-	set = append(set,
+func (c *call) newRequest() *upstream.Request {
+	request := outgoing.Get().(*upstream.Request)
+	set := append(request.Set,
 		upstream.Field{Name: "X-Forwarded-Proto", Value: c.scheme()},
 		upstream.Field{Name: "X-Forwarded-Host", Value: c.r.Host})
 	if c.peer.Address.IsValid() {
 		set = append(set, upstream.Field{Name: "X-Forwarded-For", Value: c.peer.Address.String()})
 	}
-	for name := range c.r.Header {
-		claimsAddress := !c.peer.Proxied && (name == "Forwarded" || name == "X-Real-Ip")
-		if claimsAddress || strings.HasPrefix(name, "X-Gateway-") || strings.HasPrefix(name, "X-Forwarded-") && name != "X-Forwarded-Proto" {
-			delete(c.r.Header, name)
-		}
+	withheld := isWithheld
+	if c.peer.Proxied {
+		withheld = isWithheldFromProxy
 	}
-	if c.r.Header["Origin"] != nil {
-		set = append(set, upstream.Field{Name: "Origin"})
-	}
-	return &upstream.Request{Method: c.r.Method, Query: c.r.URL.RawQuery, Header: c.r.Header, Set: set, Body: c.bytes.Bytes, From: c.r}
+	*request = upstream.Request{Method: c.r.Method, Query: c.r.URL.RawQuery, Header: c.r.Header, Withheld: withheld, Set: set, Body: c.bytes.Bytes, From: c.r}
+	return request
+}
+
+// isWithheldFromProxy names the headers that no peer may pass on to the upstream.
+func isWithheldFromProxy(name string) bool {
+	return name == "Origin" || strings.HasPrefix(name, "X-Gateway-") || strings.HasPrefix(name, "X-Forwarded-")
+}
+
+// isWithheld adds those in which only a trusted proxy may name the client.
+func isWithheld(name string) bool {
+	return isWithheldFromProxy(name) || name == "Forwarded" || name == "X-Real-Ip"
 }
 
 // send returns the head of the upstream's reply, or a refusal, or neither if the client has left.
@@ -135,9 +136,17 @@ func (c *call) send(ctx context.Context, request *upstream.Request) (*upstream.R
 	if c.outcome == "" {
 		c.outcome = forwarded
 	}
-	reply, err := c.g.upstream.Send(ctx, request)
-	request.Body = nil
-	c.dropBody(err != nil || reply.HoldsRequest)
+	reply := new(upstream.Response)
+	if request.Listens { // a server need not send the head before the first event
+		c.watch(reply)
+	}
+	err := c.g.upstream.Send(ctx, request, reply)
+	*request = upstream.Request{Set: request.Set[:0]}
+	outgoing.Put(request)
+	c.bytesInUse = err != nil || reply.HoldsRequest
+	if c.body.Copied() <= hold.Free { // or else the budget would lose sight of a huge id
+		c.dropBody()
+	}
 	if err != nil {
 		return nil, c.refuseFailure(err, unreachable)
 	}
@@ -158,7 +167,7 @@ func (c *call) refuseFailure(err error, otherwise *reason) *refusal {
 	case errors.Is(err, hold.ErrTooLarge):
 		return badReply.becausef("The server's reply is larger than the %v that the gateway reads; ask for less.", config.Size(maxReply))
 	case errors.Is(err, hold.ErrNoRoom):
-		return refuseNoRoom()
+		return noRoom.because("The gateway had no room for the server's reply, though the call may have run; ask for less.").wait(2)
 	case errors.Is(err, errUnusable):
 		return badReply.because("The server's reply could not be read; tell its operator.").after(err)
 	case downAsToolError(&c.g.cfg) && slices.ContainsFunc(c.requests(), concernsTools):

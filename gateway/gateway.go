@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"net/http"
 	"net/netip"
+	"reflect"
 	"runtime/debug"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -33,7 +35,9 @@ type Options struct {
 	SiteNames []string
 	// Peer says where a request comes from.
 	Peer func(*http.Request) Peer
-	Log  *zap.Logger
+	// Mount returns the prefix that was stripped from a request's path, if any.
+	Mount func(*http.Request) string
+	Log   *zap.Logger
 }
 
 // Peer is the origin of a request, as the surrounding server judges it.
@@ -49,6 +53,7 @@ type Gateway struct {
 	cfg   config.Gateway
 	state *State
 	peer  func(*http.Request) Peer
+	mount func(*http.Request) string
 	log   *zap.Logger
 
 	routes   routes
@@ -68,19 +73,15 @@ type Gateway struct {
 // Redis. A wrong setting is a [*config.Error].
 func New(o Options) (*Gateway, error) {
 	g := &Gateway{
-		cfg: o.Config, state: o.State, peer: o.Peer, log: o.Log, redis: o.Redis,
+		cfg: o.Config, state: o.State, peer: o.Peer, mount: o.Mount, log: o.Log, redis: o.Redis,
 		hosts:   newHosts(o.Config.Hosts, o.SiteNames),
 		origins: newOrigins(o.Config.Origins),
 		limits:  newLimits(&o.Config, o.State.counts),
 		limiter: limit.Limiter{Memory: o.State.counts},
 		lists:   newListCache(o.Config.CacheLists),
 	}
-	var redisKeys auth.Store
 	if o.Redis != nil {
 		g.limiter.Shared, g.limiter.RequireShared = o.Redis, g.cfg.Redis.WhenDown == config.WhenDownRefuse
-		if g.cfg.Keys != nil && g.cfg.Keys.Source == config.KeysRedis {
-			redisKeys = o.Redis.Keys()
-		}
 	}
 
 	var err error
@@ -93,25 +94,49 @@ func New(o Options) (*Gateway, error) {
 	if g.tools, err = tools.New(g.cfg.Tools, g.upstream, g.lists.drop, g.log); err != nil {
 		return nil, err
 	}
-	if g.cfg.SignsIn() {
-		if g.auth, err = auth.New(&g.cfg, redisKeys, g.log); err != nil {
-			g.tools.Close()
-			return nil, err
-		}
+	if g.auth, err = g.newAuthenticator(); err != nil {
+		g.tools.Close()
+		return nil, err
 	}
 	g.state.join(g)
 	return g, nil
 }
 
+// newAuthenticator returns nil without sign-in.
+func (g *Gateway) newAuthenticator() (*auth.Authenticator, error) {
+	keys, running := g.cfg.Keys, g.state.Current()
+	switch {
+	case !g.cfg.SignsIn():
+		return nil, nil
+	case keys != nil && keys.Source == config.KeysRedis:
+		return auth.New(&g.cfg, g.redis.Keys(), g.log)
+	case keys != nil && keys.Source == config.KeysService && running != nil &&
+		reflect.DeepEqual(running.cfg.Keys, keys) && reflect.DeepEqual(running.cfg.OAuth, g.cfg.OAuth):
+		return running.auth, nil // or a reload would make a stranger of every key
+	}
+	return auth.New(&g.cfg, nil, g.log)
+}
+
 // Close ends the gateway's background work. Requests under way carry on.
 func (g *Gateway) Close() {
 	g.state.leave(g)
-	g.tools.Close()
-	g.upstream.Close()
-	if g.auth != nil {
+	successor := g.state.Current()
+	if g.auth != nil && (successor == nil || successor.auth != g.auth) {
 		g.auth.Close()
 	}
+	finish := func() {
+		g.tools.Close()
+		g.upstream.Close()
+	}
+	if successor == nil {
+		finish()
+	} else {
+		time.AfterFunc(catalogueWait, finish)
+	}
 }
+
+// catalogueWait outlasts a call's wait for the tool catalogue, which a reload must not cut short.
+const catalogueWait = 3 * time.Second
 
 // Name is the configuration's.
 func (g *Gateway) Name() string { return g.cfg.Name }

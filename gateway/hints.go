@@ -13,12 +13,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/mcpgate/mcpgate/config"
+	"github.com/mcpgate/mcpgate/gateway/message"
 	"github.com/mcpgate/mcpgate/gateway/upstream"
 )
 
 // hints name the usual mistakes and their fixes in the log, once for each configuration.
 type hints struct {
-	host, oauth, proxy, resource, switchFault sync.Once
+	host, ownHost, oauth, proxy, resource, switchFault sync.Once
 }
 
 // readReply looks at the upstream's own refusals. Start is the beginning of the body.
@@ -45,6 +46,18 @@ func (h *hints) readReply(c *call, reply *upstream.Response, start []byte) {
 func namesHost(body []byte) bool {
 	body = bytes.ToLower(body[:min(len(body), 1<<10)])
 	return bytes.Contains(body, []byte("invalid host")) || bytes.Contains(body, []byte("host header"))
+}
+
+// refused looks at the gateway's own refusals.
+func (h *hints) refused(c *call) {
+	switch {
+	case c.refusal.reason == wrongHost:
+		h.ownHost.Do(func() {
+			c.g.log.Warn(`a request was refused for its Host; if the name is yours, list it under "hosts"`, zap.String("host", message.Clip(c.r.Host)))
+		})
+	case c.refusal.status == http.StatusTooManyRequests:
+		h.limited(c)
+	}
 }
 
 // limited looks at an address that has met a limit, which may stand for many callers.

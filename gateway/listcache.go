@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/maypok86/otter/v2"
 
 	"github.com/mcpgate/mcpgate/config"
-	"github.com/mcpgate/mcpgate/gateway/limit"
 	"github.com/mcpgate/mcpgate/gateway/message"
 )
 
@@ -36,13 +34,6 @@ type listCache struct {
 	flights map[listKey]chan struct{}
 }
 
-// listKey holds all that a list may vary by. With the plan in it, an entry can
-// be kept with its hidden tools already taken out.
-type listKey struct {
-	method, cursor, query, revision, plan string
-	caller                                limit.Subject
-}
-
 // listEntry is a result. For a modern client it is cut where its ttlMs goes.
 type listEntry struct {
 	head, tail []byte
@@ -59,7 +50,7 @@ func newListCache(lifetime config.Duration) *listCache {
 		entries: otter.Must(&otter.Options[listKey, *listEntry]{
 			MaximumWeight: listCacheSize,
 			Weigher: func(k listKey, e *listEntry) uint32 {
-				return uint32(256 + len(k.cursor) + len(k.query) + len(k.revision) + len(e.head) + len(e.tail))
+				return uint32(256 + len(k.cursor) + len(k.query) + len(k.headers) + len(e.head) + len(e.tail))
 			},
 		}),
 	}
@@ -86,37 +77,6 @@ type cacheUse struct {
 	// flight is set on the call that others are waiting for.
 	flight    chan struct{}
 	flightKey listKey
-}
-
-// credentialHeader matches the headers by which an upstream may tell its callers apart.
-var credentialHeader = regexp.MustCompile(`(?i)auth|key|token|secret|credential|session|signature`)
-
-func (c *call) listKeys() (keys []listKey) {
-	if c.g.lists == nil || !slices.ContainsFunc(c.requests(), func(m *message.Message) bool { return message.IsList(m.Method) }) {
-		return nil
-	}
-	for name := range c.r.Header {
-		if !isUsualHeader(name) && credentialHeader.MatchString(name) && (name != "Authorization" || c.identity == nil) {
-			return nil
-		}
-	}
-	keys = make([]listKey, len(c.body.Messages))
-	for i, m := range c.body.Messages {
-		if m.Kind == message.Request && message.IsList(m.Method) {
-			keys[i] = listKey{method: m.Method, cursor: m.Cursor, query: c.r.URL.RawQuery, plan: c.caller.Plan}
-			keys[i].revision = strings.Join(c.r.Header[message.HeaderRevision], ",")
-			if c.identity != nil {
-				keys[i].caller = c.identity.Caller
-			}
-		}
-	}
-	return keys
-}
-
-// isUsualHeader spares most headers the pattern.
-func isUsualHeader(name string) bool {
-	return strings.HasPrefix(name, "Accept") || strings.HasPrefix(name, "Content-") || strings.HasPrefix(name, "X-Forwarded-") ||
-		name == "User-Agent" || name == message.HeaderRevision
 }
 
 // answerFromCache answers a request if every message of it is a cached list.
@@ -162,7 +122,8 @@ func (c *call) answerLists(keys []listKey) bool {
 		parts = append(parts, []byte(","), message.ResultPrefix(c.body.Messages[i].ID))
 		parts = append(append(parts, entry.parts(now)...), []byte("}"))
 	}
-	if parts[0] = nil; c.body.Batch {
+	parts[0] = nil
+	if c.body.Batch {
 		parts[0] = []byte("[")
 		parts = append(parts, []byte("]"))
 	}
@@ -201,7 +162,6 @@ func (c *call) cacheList(id, result []byte) []byte {
 		l.entries.Set(key, entry)
 	}
 	l.mu.Unlock()
-	c.cached.land()
 	return result
 }
 
@@ -210,22 +170,11 @@ func isCacheable(result []byte) bool {
 	return result[0] == '{' && (kind == "" || kind == `"complete"`) && string(message.Member(result, "cacheScope")) != scopePrivate
 }
 
-// listKeyOf finds the list that an answer is to. If messages share its id,
-// nobody can tell, and a caller could have one answer kept in another's place.
-func (c *call) listKeyOf(id []byte) (key listKey, ok bool) {
-	matches := 0
-	for i := range c.cached.keys {
-		if message.SameID(id, c.body.Messages[i].ID) {
-			key, matches = c.cached.keys[i], matches+1
-		}
-	}
-	return key, matches == 1 && key.method != ""
-}
-
 // note gives up on keeping a reply whose headers mark it private.
 func (u *cacheUse) note(header http.Header) {
 	if u.keys != nil && strings.Contains(strings.ToLower(strings.Join(header["Cache-Control"], ",")), "private") {
 		u.keys = nil
+		u.land()
 	}
 }
 

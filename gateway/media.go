@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcpgate/mcpgate/config"
+	"github.com/mcpgate/mcpgate/gateway/message"
 )
 
 const acceptBoth = typeJSON + ", " + typeEvents
@@ -90,7 +91,11 @@ func (c *call) checkAccept() *refusal {
 		if c.g.cfg.Accept == config.AcceptRepair {
 			return nil
 		}
-		if c.readBody(); c.modern {
+		// A request that is modern by its body alone is refused either way.
+		if (message.Body{}).IsModern(c.r.Header) {
+			return nil
+		}
+		if c.readForID(); c.modern {
 			return nil
 		}
 	}

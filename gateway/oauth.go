@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mcpgate/mcpgate/config"
 	"github.com/mcpgate/mcpgate/gateway/message"
-	"github.com/mcpgate/mcpgate/gateway/upstream"
 )
 
 func (g *Gateway) verifiesTokens() bool { return g.cfg.OAuth != nil && !g.cfg.OAuth.Upstream }
@@ -35,7 +35,7 @@ func (c *call) resource(endpointPath string) string {
 	if configured := c.g.cfg.OAuth.Resource; configured != "" {
 		return configured
 	}
-	return c.publicOrigin() + strings.TrimSuffix(endpointPath, "/")
+	return c.publicBase() + strings.TrimSuffix(endpointPath, "/")
 }
 
 // audience is what a token must be issued for. The Host is the caller's to
@@ -75,6 +75,9 @@ func (c *call) challenge(code string) string {
 	if c.g.verifiesTokens() {
 		if resource, err := url.Parse(c.resource(c.r.URL.Path)); err == nil {
 			at := url.URL{Scheme: resource.Scheme, Host: resource.Host, Path: protectedResource + strings.TrimSuffix(resource.Path, "/")}
+			if mount := c.g.mount(c.r); mount != "" { // outside which nothing reaches us
+				at.Path = mount + protectedResource + strings.TrimSuffix(c.r.URL.Path, "/")
+			}
 			params = append(params, `resource_metadata="`+at.String()+`"`)
 		}
 		if scopes := c.g.cfg.OAuth.Scopes; len(scopes) > 0 {
@@ -145,8 +148,7 @@ func (c *call) forwardOAuth() *refusal {
 	if refusal := c.checkActualSize(); refusal != nil {
 		return refusal
 	}
-	body := bytes.TrimLeft(c.bytes.Bytes, "\uFEFF \t\r\n")
-	if bytes.HasPrefix(body, []byte("[")) || message.Member(body, "jsonrpc") != nil || c.r.Header.Get("Content-Encoding") != "" {
+	if !c.isOAuthBody() {
 		return c.explainUnknownPath()
 	}
 	for name := range c.r.Header {
@@ -158,21 +160,31 @@ func (c *call) forwardOAuth() *refusal {
 		c.r.Header["Accept"] = jsonContent
 	}
 
-	request := c.newRequest(nil)
+	request := c.newRequest()
 	request.Path = (&url.URL{Path: c.r.URL.Path}).EscapedPath()
 	reply, refusal := c.send(c.r.Context(), request)
 	if refusal != nil || reply == nil {
 		return refusal
 	}
 	defer reply.Close()
-	return c.relayOAuth(reply)
-}
-
-func (c *call) relayOAuth(reply *upstream.Response) *refusal {
 	if location, ok := reply.Redirect(); ok && reply.IsOwn(location) {
-		location.Scheme, location.Host = c.scheme(), c.r.Host
-		reply.Header.Set("Location", location.String())
-		return c.relayWhole(reply, nil) // the body may repeat the old location
+		return c.relayWhole(reply, nil) // its body may repeat the location, unchanged
 	}
 	return c.relayBytes(reply)
+}
+
+// isOAuthBody admits a form, or a JSON object that is plainly no JSON-RPC
+// message, in UTF-8. What we cannot read, the upstream might.
+func (c *call) isOAuthBody() bool {
+	body := bytes.TrimSpace(c.bytes.Bytes)
+	types := strings.ToLower(strings.Join(c.r.Header["Content-Type"], ";"))
+	switch {
+	case len(body) == 0:
+		return true
+	case c.r.Header["Content-Encoding"] != nil || strings.Count(types, "charset") != strings.Count(types, "charset=utf-8"):
+		return false
+	case body[0] == '{':
+		return message.IsOtherJSON(body)
+	}
+	return utf8.Valid(body) && !looksLikeJSON(body) && bytes.IndexByte(body, 0) < 0
 }

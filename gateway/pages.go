@@ -1,10 +1,8 @@
 package gateway
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,6 +10,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/mcpgate/mcpgate/config"
 	"github.com/mcpgate/mcpgate/gateway/message"
@@ -99,7 +99,7 @@ func newServerCard(cfg *config.ServerCard) ([]step, error) {
 	if cfg == nil {
 		return missing(func(*call) *refusal { return notFound.because("This server publishes no server card.") }), nil
 	}
-	card, err := config.ReadText(cfg.File)
+	card, err := config.ReadJSON(cfg.File)
 	if err != nil {
 		return nil, config.Wrap("server_card", err)
 	}
@@ -132,18 +132,15 @@ var cardName = regexp.MustCompile(`^[A-Za-z0-9.-]+/[A-Za-z0-9._-]+$`)
 
 func validateCard(data []byte) error {
 	var card struct {
-		Schema                     string `json:"$schema"`
-		Name, Version, Description string
+		Schema      string `json:"$schema"`
+		Name        string `json:"name"`
+		Version     string `json:"version"`
+		Description string `json:"description"`
 	}
 	err := json.Unmarshal(data, &card)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("line %d is not JSON: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
-	}
 	switch length := utf8.RuneCountInString(card.Description); {
-	case !utf8.Valid(data):
-		return errors.New("the file is not UTF-8; save it as UTF-8")
 	case err != nil:
-		return errors.New(`a card is an object whose "$schema", "name", "version" and "description" are strings`)
+		return errors.New(`a card is an object whose "$schema", "name", "version" and "description" are strings, with no key repeated`)
 	case card.Schema != cardSchema:
 		return fmt.Errorf(`"$schema" must be %q`, cardSchema)
 	case !cardName.MatchString(card.Name) || len(card.Name) > 200:

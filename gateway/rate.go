@@ -2,7 +2,9 @@ package gateway
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -41,11 +43,20 @@ func newLimits(cfg *config.Gateway, memory *limit.Memory) (ls limits) {
 
 	requests := cfg.Limits[0]
 	second := requests
-	second.Name, second.Methods, second.Tools, second.Degrade = "requests:housekeeping", nil, nil, nil
+	second.Name, second.Methods, second.Tools = "requests:housekeeping", nil, nil
+	if second.Per == config.PerAll {
+		second.Per = config.PerCaller
+	}
+	if second.Over == config.OverDegrade { // there is no work to make cheaper
+		second.Over = config.OverLog
+	}
 	ls.housekeeping = limit.NewRule(second, memory)
 
 	if requests.Rate.Window == 0 { // guessing keys is limited even where calls are not
 		requests.Rate, requests.From = config.DefaultRequests, nil
+	}
+	if requests.Per == config.PerAddress { // valid keys draw on that count, and must not pay for their neighbours
+		requests.Name = "requests:wrong-keys"
 	}
 	ls.wrongKeys = refusing(requests.Name, requests.Rate, config.PerAddress, requests.From)
 	ls.wrongKeys.RetryAfter = requests.RetryAfter
@@ -97,32 +108,31 @@ func (c *call) checkRate() *refusal {
 			return notJSONRPC.becausef("The batch has %d messages under the limit %q, which never admits more than %d; split it.", d.Cost, d.Rule.Name, d.Count)
 		}
 	}
-	refusal := c.charge(draws)
-	if c.charged = refusal == nil; c.charged {
+	var err error
+	if c.receipt, err = c.g.limiter.Charge(time.Now, draws); err != nil {
+		c.metered = false
+		return refuseUncounted()
+	}
+	if c.draws, c.charged = draws, limit.Refused(draws) == nil; c.charged {
 		return nil
 	}
-	over, m := limit.Refused(c.draws), c.lone()
-	if over != nil && over.Rule.Over == config.OverToolError && m != nil && m.Kind == message.Request && m.Method == message.CallTool {
+	refusal, m := refuseOver(draws), c.lone()
+	plainly := slices.ContainsFunc(draws, func(d limit.Draw) bool { return d.Over && d.Rule.Over == config.OverRefuse })
+	if !plainly && m != nil && m.Kind == message.Request && m.Method == message.CallTool {
 		refusal.reason = overToolLimit
-		refusal.text = "Rate limit exceeded for the tool " + message.Clip(m.Target) + "; retry after " + strconv.Itoa(over.Seconds()) + " seconds."
+		refusal.text = fmt.Sprintf("Rate limit exceeded for the tool %s; retry after %d seconds.", message.Clip(m.Target), refusal.retryAfter)
 	}
 	return refusal
 }
 
-// charge makes draws the call's own, and refuses it if they do not fit.
-func (c *call) charge(draws []limit.Draw) *refusal {
-	var err error
-	if c.receipt, err = c.g.limiter.Charge(time.Now, draws); err != nil {
-		c.metered = false
-		return cannotCount.because("The gateway cannot count requests now; retry in a few seconds.").wait(5)
-	}
-	c.draws = draws
-	over := limit.Refused(draws)
-	if over == nil {
-		return nil
-	}
-	wait := over.Seconds()
+// refuseOver is the refusal for draws of which one is refused.
+func refuseOver(draws []limit.Draw) *refusal {
+	wait := limit.Refused(draws).Seconds()
 	return overLimit.because("Rate limit exceeded; retry after " + strconv.Itoa(wait) + " seconds.").wait(wait)
+}
+
+func refuseUncounted() *refusal {
+	return cannotCount.because("The gateway cannot count requests now; retry in a few seconds.").wait(5)
 }
 
 // owed is what the request costs each limit.
@@ -134,9 +144,9 @@ func (c *call) owed() []limit.Draw {
 		}
 		return second.AppendDraw(draws, &c.caller, 1)
 	}
-	messages := c.body.Messages
-	if len(messages) == 0 || c.modern && c.body.Batch {
-		messages = unreadable
+	messages := c.messages()
+	if c.modern && c.body.Batch { // like any body that is refused, it costs one
+		messages = blank
 	}
 	for _, rule := range c.g.limits.configured {
 		cost := 0
@@ -152,9 +162,6 @@ func (c *call) owed() []limit.Draw {
 	return draws
 }
 
-// unreadable stands for a body that will be refused: it costs one.
-var unreadable = []message.Message{{}}
-
 func (c *call) isHousekeeping() bool {
 	m := c.lone()
 	return c.r.Method != http.MethodPost || m != nil && m.IsHousekeeping()
@@ -166,5 +173,7 @@ func (c *call) lookAtLimits() {
 	for i := range draws {
 		draws[i].Cost = 0
 	}
-	_ = c.charge(draws) // what costs nothing is never over
+	if _, err := c.g.limiter.Charge(time.Now, draws); err == nil {
+		c.draws = draws
+	}
 }

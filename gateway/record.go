@@ -2,9 +2,9 @@ package gateway
 
 import (
 	"cmp"
-	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -29,12 +29,11 @@ func (c *call) record() {
 	now := time.Now()
 	event := activity.Call{
 		Outcome: c.outcome, Refused: c.refusal != nil, Duration: now.Sub(c.start), Listens: c.isIdleStream(),
-		Caller: activity.Caller{Network: limit.Network(c.peer.Address)},
+		Caller: activity.Caller{Network: limit.Network(c.peer.Address)}, Over: c.room.over[:0],
 	}
 	if c.refusal != nil {
-		if event.Outcome = c.refusal.name; c.refusal.status == http.StatusTooManyRequests {
-			c.g.hints.limited(c)
-		}
+		event.Outcome = c.refusal.name
+		c.g.hints.refused(c)
 	}
 	if c.identity != nil {
 		event.Caller = activity.Caller{KeyID: c.identity.ID}
@@ -45,10 +44,7 @@ func (c *call) record() {
 		}
 	}
 
-	messages := c.body.Messages
-	if len(messages) == 0 {
-		messages = unreadable
-	}
+	messages := c.messages()
 	for i := range messages {
 		m := &messages[i]
 		event.Method, event.Tool = c.methodName(m), message.Clip(m.Tool())
@@ -70,12 +66,16 @@ func (c *call) methodName(m *message.Message) string {
 	return message.Clip(cmp.Or(m.Method, c.r.Method))
 }
 
+var logFields = sync.Pool{New: func() any { return new([8]zap.Field) }}
+
 func (c *call) log(event *activity.Call, client string, unlogged int) {
 	line := c.g.log.Check(zap.InfoLevel, "call")
 	if line == nil {
 		return
 	}
-	fields := append(make([]zap.Field, 0, 7), zap.String("method", event.Method))
+	room := logFields.Get().(*[8]zap.Field)
+	defer logFields.Put(room)
+	fields := append(room[:0], zap.String("method", event.Method))
 	optional := func(key, value string) {
 		if value != "" {
 			fields = append(fields, zap.String(key, value))

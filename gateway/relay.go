@@ -1,12 +1,11 @@
 package gateway
 
 import (
-	"compress/gzip"
-	"compress/zlib"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/mcpgate/mcpgate/gateway/hold"
@@ -24,7 +23,7 @@ var noTransform = []string{"no-store, no-transform"} // keeps compression from h
 
 // relay passes a reply on, and reads no more of it than the settings need.
 func (c *call) relay(reply *upstream.Response) *refusal {
-	if location, ok := reply.Redirect(); ok && (reply.IsOwn(location) || upstream.IsInternal(location)) {
+	if location, ok := reply.Redirect(); ok && c.isInternal(reply, location) {
 		return c.refuseFailure(fmt.Errorf("%w: it redirects to a path on %s; give the upstream's URL with the path of its endpoint", errUnusable, location.Host), badReply)
 	}
 	if reply.Status/100 != 2 {
@@ -34,16 +33,16 @@ func (c *call) relay(reply *upstream.Response) *refusal {
 	ruled := c.hasRules()
 	isStream := isEventStream(reply.Header)
 	unwraps := isStream && c.r.Method == http.MethodPost && !c.accepts.events
-	source, err := decoded(reply)
+	source, err := reply.Decoded()
 
 	switch {
 	case !ruled && !unwraps && (!isStream || err != nil):
 		if isStream {
-			c.watch(reply.Abort)
+			c.watch(reply)
 		}
 		return c.relayBytes(reply)
 	case err != nil:
-		return c.refuseFailure(err, badReply)
+		return c.refuseFailure(unusable(err), badReply)
 	}
 	delete(reply.Header, "Content-Encoding")
 	switch {
@@ -97,6 +96,8 @@ func (c *call) relayHead(reply *upstream.Response, length int64) {
 		case name == "Content-Length", name == "Date", name == "Server", name == "Alt-Svc", name == "Cache-Control",
 			upstream.IsHopByHop(name), strings.HasPrefix(name, "Access-Control-"),
 			hasOwnLimits && strings.HasPrefix(name, "Ratelimit"):
+		case name == "Location", name == "Content-Location", name == "Www-Authenticate":
+			header[name] = c.published(reply, values)
 		case name == "Vary":
 			header[name] = append(header[name], values...)
 		default:
@@ -110,39 +111,21 @@ func (c *call) relayHead(reply *upstream.Response, length int64) {
 	c.writeHead(reply.Status, length, cacheControl)
 }
 
+// isInternal reports whether a client could neither use a location, nor should see it.
+func (c *call) isInternal(reply *upstream.Response, location *url.URL) bool {
+	return !strings.EqualFold(location.Host, c.r.Host) && (reply.IsOwn(location) || upstream.IsInternal(location))
+}
+
+// published puts our own address in place of the one that the upstream knows itself by.
+func (c *call) published(reply *upstream.Response, values []string) []string {
+	for i := range values {
+		values[i] = reply.ReplaceOwn(values[i], c.publicBase())
+	}
+	return values
+}
+
 var unbuffered = []string{"no"}
 
 func (c *call) newBuffer() hold.Buffer {
 	return hold.Buffer{Budget: &c.g.state.bodies, Owner: c.caller.Self}
-}
-
-// decoded returns the reply's body without the compression that we did not ask for.
-func decoded(reply *upstream.Response) (io.Reader, error) {
-	switch encoding := strings.ToLower(strings.Join(reply.Header["Content-Encoding"], ",")); encoding {
-	case "", "identity":
-		return reply, nil
-	case "gzip", "x-gzip":
-		return &inflater{open: func() (io.Reader, error) { return gzip.NewReader(reply) }}, nil
-	case "deflate":
-		return &inflater{open: func() (io.Reader, error) { return zlib.NewReader(reply) }}, nil
-	default:
-		return nil, fmt.Errorf("%w: it has Content-Encoding %q although identity was asked for", errUnusable, encoding)
-	}
-}
-
-// inflater opens its decompressor on the first Read, because opening one reads.
-type inflater struct {
-	open   func() (io.Reader, error)
-	reader io.Reader
-}
-
-func (i *inflater) Read(p []byte) (int, error) {
-	if i.reader == nil {
-		reader, err := i.open()
-		if err != nil {
-			return 0, err
-		}
-		i.reader = reader
-	}
-	return i.reader.Read(p)
 }

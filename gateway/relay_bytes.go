@@ -11,10 +11,10 @@ import (
 	"github.com/mcpgate/mcpgate/gateway/upstream"
 )
 
-// headGrace is how long the start of a reply is kept back while the rest is
+// headGrace is how long the start of a body is kept back while the rest is
 // awaited. Until it is sent, a reply that breaks off can still become an error
 // with the request's id.
-const headGrace = 100 * time.Millisecond
+const headGrace = 250 * time.Millisecond
 
 type copyBuffer [64 << 10]byte
 
@@ -47,7 +47,8 @@ func (c *call) relayBytes(reply *upstream.Response) *refusal {
 		} else {
 			b.held = buffer[:len(b.held)+n]
 		}
-		if free = free[n:]; b.begun || len(free) == 0 || errors.Is(err, io.EOF) {
+		free = free[n:]
+		if b.begun || len(free) == 0 || errors.Is(err, io.EOF) {
 			free, err = buffer[:], cmp.Or(b.sendLocked(), err)
 		}
 		b.ended = err != nil
@@ -85,12 +86,12 @@ func (b *byteRelay) wait() {
 	defer b.mu.Unlock()
 	if b.begun {
 		b.c.flush()
-	} else if b.grace == nil {
-		b.grace = time.AfterFunc(headGrace, b.endGrace)
+	} else if b.grace == nil && (len(b.held) > 0 || isEventStream(b.reply.Header)) {
+		b.grace = time.AfterFunc(headGrace, b.sendHeld)
 	}
 }
 
-func (b *byteRelay) endGrace() {
+func (b *byteRelay) sendHeld() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if !b.ended && !b.begun {

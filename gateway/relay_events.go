@@ -1,11 +1,11 @@
 package gateway
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -17,8 +17,12 @@ import (
 	"github.com/mcpgate/mcpgate/gateway/upstream"
 )
 
-// heartbeatAfter is the silence after which a stream gets a comment.
-const heartbeatAfter = 15 * time.Second
+const (
+	// heartbeatAfter is the silence after which a stream gets a comment.
+	heartbeatAfter = 15 * time.Second
+	// idleBuffer is where a stream that only listens starts.
+	idleBuffer = 63
+)
 
 // eventRelay passes an event stream on, each event as soon as it is whole.
 type eventRelay struct {
@@ -45,13 +49,19 @@ type eventRelay struct {
 
 // glimpse is what the start of an event shows.
 type glimpse struct {
-	hasData, hasID, answers bool
-	method                  string
+	sse.Fields
+	method  string
+	answers bool
+	// id is kept for an event that passes in pieces, if it comes early.
+	id []byte
 }
 
 func (c *call) relayEvents(reply *upstream.Response, source io.Reader, ruled bool) {
 	e := &eventRelay{c: c, reply: reply, unanswered: c.requests(), unflushed: true}
 	e.reader = sse.Reader{Source: source, Buffer: c.newBuffer()}
+	if c.isIdleStream() {
+		e.reader.Buffer.Reserve(idleBuffer)
+	}
 	if ruled {
 		e.reader.Limit = maxReply
 	}
@@ -59,6 +69,7 @@ func (c *call) relayEvents(reply *upstream.Response, source io.Reader, ruled boo
 	defer e.stopHeartbeat()
 	reply.OnWait = e.wait
 	c.relayHead(reply, -1)
+	reply.Header = nil // a stream may be open for hours
 
 	var err error
 	for err == nil {
@@ -73,15 +84,15 @@ func (c *call) relayEvents(reply *upstream.Response, source io.Reader, ruled boo
 
 func (e *eventRelay) pass(piece sse.Piece) error {
 	event := piece.Event
-	var data []byte
 	if piece.First {
-		data, e.current.hasID = event.Read()
-		if e.current.hasData = len(data) > 0; e.current.hasData {
-			e.current.method, e.current.answers = message.Glance(data)
-		}
+		e.glance(piece)
 	}
-	if piece.Unterminated && (!piece.First || looksLikeJSON(data) && !jsontext.Value(data).IsValid()) {
-		return io.ErrUnexpectedEOF
+	data := e.current.Data
+	if piece.Unterminated {
+		if !piece.EndsLine && (!piece.First || looksLikeJSON(data) && !jsontext.Value(data).IsValid()) {
+			return io.ErrUnexpectedEOF
+		}
+		event = append(slices.Clip(event), "\n\n"...) // or clients would drop it
 	}
 	if e.reader.Limit > 0 && len(data) > 0 {
 		ruled, err := e.c.applyRules(data)
@@ -93,28 +104,39 @@ func (e *eventRelay) pass(piece sse.Piece) error {
 		}
 	}
 	if piece.Last {
-		if !piece.First {
-			data = nil
-		}
-		e.account(data)
+		e.account(piece.First)
 	}
-	return e.write(event, !piece.Last, piece.Unterminated)
+	return e.write(event, !piece.Last)
 }
 
-// account notes what a finished event means. Data is nil if it passed in pieces.
-func (e *eventRelay) account(data []byte) {
+func (e *eventRelay) glance(piece sse.Piece) {
+	g := glimpse{Fields: piece.Read()}
+	if len(g.Data) > 0 {
+		g.method, g.answers = message.Glance(g.Data)
+	}
+	if !piece.Last {
+		g.id, g.Data = bytes.Clone(message.FindID(g.Data)), nil
+	}
+	e.current = g
+}
+
+// account notes what a finished event means. Whole says that all of it was seen.
+func (e *eventRelay) account(whole bool) {
 	g := e.current
-	e.current, e.hasIDs = glimpse{}, e.hasIDs || g.hasID
+	e.current, e.hasIDs = glimpse{}, e.hasIDs || g.HasID
 	switch {
-	case !g.hasData:
 	case g.method != "":
 		e.c.g.hear(g.method)
 	case g.answers && !e.c.body.Batch:
 		e.unanswered = nil
-	case len(e.unanswered) > 0:
-		replies, _, err := message.ReadReplies(data)
+	case !g.IsMessage || len(e.unanswered) == 0:
+	case !whole:
+		e.unanswered = withoutAnswered(e.unanswered, []message.Reply{{Kind: message.Response, ID: g.id}})
+		e.unsure = e.unsure || g.id == nil
+	case len(g.Data) > 0:
+		replies, _, err := message.ReadReplies(g.Data)
 		e.unanswered = withoutAnswered(e.unanswered, replies)
-		e.unsure = e.unsure || err != nil || !e.c.body.Batch
+		e.unsure = e.unsure || err != nil || !looksLikeJSON(g.Data)
 	}
 }
 
@@ -126,17 +148,6 @@ func withoutAnswered(requests []*message.Message, replies []message.Reply) []*me
 		}
 	}
 	return requests
-}
-
-// hear acts on what a server announces.
-func (g *Gateway) hear(method string) {
-	if !strings.HasSuffix(method, "/list_changed") {
-		return
-	}
-	if method == "notifications/tools/list_changed" {
-		g.tools.Changed()
-	}
-	g.lists.drop()
 }
 
 // end tells the client why a stream ended early, unless it can resume the stream.
@@ -157,6 +168,10 @@ func (e *eventRelay) end(err error) {
 		if e.midEvent {
 			c.abort(why)
 		}
+		// Some clients give up their session if they reconnect into a 503.
+		if why.reason == switchedOff {
+			_, _ = c.w.Write(sse.Retry(time.Duration(why.retryAfter) * time.Second))
+		}
 		return
 	}
 	c.refusal = why
@@ -168,10 +183,10 @@ func (e *eventRelay) end(err error) {
 	}
 }
 
-func (e *eventRelay) write(event []byte, midEvent, unterminated bool) error {
+func (e *eventRelay) write(event []byte, midEvent bool) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.unflushed, e.midEvent = true, midEvent || unterminated
+	e.unflushed, e.midEvent = true, midEvent
 	_, err := e.c.w.Write(event)
 	return err
 }
@@ -186,7 +201,7 @@ func (e *eventRelay) wait() {
 	}
 	if e.heartbeat == nil {
 		e.heartbeat = time.AfterFunc(heartbeatAfter, e.beat)
-		e.c.watch(e.reply.Abort)
+		e.c.watch(e.reply)
 	}
 }
 

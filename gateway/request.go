@@ -2,8 +2,10 @@ package gateway
 
 import (
 	"net/http"
+	"sync"
 	"time"
 
+	"github.com/mcpgate/mcpgate/gateway/activity"
 	"github.com/mcpgate/mcpgate/gateway/auth"
 	"github.com/mcpgate/mcpgate/gateway/hold"
 	"github.com/mcpgate/mcpgate/gateway/limit"
@@ -83,6 +85,8 @@ type call struct {
 	body    message.Body
 	fault   *message.Fault
 	modern  bool
+	// bytesInUse says that the transport may yet read them.
+	bytesInUse bool
 
 	// What it costs.
 	metered bool // the reply says how the caller's limits stand
@@ -99,19 +103,23 @@ type call struct {
 	outcome  string
 	refusal  *refusal
 
-	// room spares the usual call from allocating the slices above.
+	// room spares the usual call its allocations.
 	room struct {
 		messages [1]message.Message
 		open     [1]limit.Draw
 		draws    [1]limit.Draw
-		fields   [5]upstream.Field
+		over     [1]activity.Limit
 	}
 }
+
+// calls are reused, so nothing may look at one after it has finished.
+var calls = sync.Pool{New: func() any { return new(call) }}
 
 func (g *Gateway) newCall(w http.ResponseWriter, r *http.Request) *call {
 	// First, so that no header can be checked and then lost on the way upstream.
 	upstream.DropConnectionHeaders(r.Header)
-	c := &call{g: g, w: w, r: r, start: time.Now(), peer: g.peer(r)}
+	c := calls.Get().(*call)
+	c.g, c.w, c.r, c.start, c.peer = g, w, r, time.Now(), g.peer(r)
 	c.caller = limit.Anonymous(c.peer.Address)
 	c.bytes.Budget = &g.state.bodies
 	return c
@@ -125,8 +133,10 @@ func (c *call) finish() {
 		c.g.limiter.Release(c.draws, c.receipt)
 	}
 	c.g.state.counts.Release(c.open)
-	c.dropBody(false)
+	c.dropBody()
 	c.record()
+	*c = call{}
+	calls.Put(c)
 }
 
 // lone returns the message of a request that is no batch, or nil.
@@ -136,6 +146,16 @@ func (c *call) lone() *message.Message {
 	}
 	return &c.body.Messages[0]
 }
+
+// messages are the request's, or one blank if it has none that could be read.
+func (c *call) messages() []message.Message {
+	if len(c.body.Messages) == 0 {
+		return blank
+	}
+	return c.body.Messages
+}
+
+var blank = []message.Message{{}}
 
 // isIdleStream reports whether the request only listens, and so has no end of its own.
 func (c *call) isIdleStream() bool {

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"net/http"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -171,11 +172,13 @@ func (c *call) endpointURL() string {
 	if c.checkHost() != nil {
 		return c.g.cfg.Paths[0]
 	}
-	return c.publicOrigin() + c.g.cfg.Paths[0]
+	return c.publicBase() + c.g.cfg.Paths[0]
 }
 
-// publicOrigin is the scheme and host that the client called.
-func (c *call) publicOrigin() string { return c.scheme() + "://" + c.r.Host }
+// publicBase is the URL that our paths lie under, as the client called it.
+func (c *call) publicBase() string {
+	return c.scheme() + "://" + c.r.Host + (&url.URL{Path: c.g.mount(c.r)}).EscapedPath()
+}
 
 func (c *call) scheme() string {
 	secure := c.r.TLS != nil

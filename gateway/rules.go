@@ -54,6 +54,9 @@ func (c *call) applyRules(data []byte) ([]byte, error) {
 	raws := make([][]byte, len(replies))
 	for i, r := range replies {
 		result, err := c.ruleResult(r)
+		if r.Kind == message.Response {
+			c.cached.land() // before a write to a client that may be slow
+		}
 		if err != nil {
 			return nil, unusable(err)
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpgate/mcpgate/config"
 	"github.com/mcpgate/mcpgate/gateway/auth"
 	"github.com/mcpgate/mcpgate/gateway/limit"
 )
@@ -28,13 +29,20 @@ func (c *call) checkCredential() *refusal {
 	}
 
 	identity, err := c.g.auth.Verify(c.r.Context(), credential, c.audience())
-	if errors.Is(err, auth.ErrStranger) {
-		done, refusal := c.takeTurnToAsk()
+	stranger := errors.Is(err, auth.ErrStranger)
+	if stranger {
+		turn, refusal := c.takeTurnToAsk()
 		if refusal != nil {
 			return refusal
 		}
-		defer done()
+		defer c.g.state.counts.Release(turn)
 		identity, err = c.g.auth.Ask(c.r.Context(), credential)
+	}
+	// Some services answer 403 to any key that they do not know.
+	if errors.Is(err, auth.ErrInvalid) || stranger && errors.Is(err, auth.ErrSuspended) {
+		if _, over := c.chargeWrongKeys(1); over != nil {
+			return over
+		}
 	}
 	if err != nil {
 		return c.refuseCredential(err)
@@ -62,47 +70,47 @@ func bearer(header http.Header) (credential string, offered bool) {
 }
 
 // takeTurnToAsk lets an address have no more unknown keys before the accounts
-// service at once than it may yet get wrong. Done must follow the charge for a wrong one.
-func (c *call) takeTurnToAsk() (done func(), refused *refusal) {
-	counts := c.g.state.counts
-	for {
-		standing := c.g.limits.wrongKeys.AppendDraw(nil, &c.caller, 0)
-		if refused = c.charge(standing); refused != nil || len(standing) == 0 {
-			return func() {}, refused
+// service at once than it may yet get wrong. The turn must be released, after
+// the charge for a wrong one.
+func (c *call) takeTurnToAsk() (turn []limit.Draw, refused *refusal) {
+	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		remaining, over := c.chargeWrongKeys(0)
+		if remaining == 0 {
+			_, over = c.chargeWrongKeys(1)
 		}
-		c.draws = nil
-		if standing[0].Remaining() == 0 {
-			if refused = c.chargeWrongKey(); refused != nil {
-				return nil, refused
-			}
+		if over != nil {
+			return nil, over
 		}
-		turn := c.g.limits.lookups.AppendDraw(nil, &c.caller, 1)
-		turn[0].Count = max(standing[0].Remaining(), 1)
-		if counts.Charge(time.Now(), turn); limit.Refused(turn) == nil {
-			return func() { counts.Release(turn) }, nil
+		turn = c.g.limits.lookups.AppendDraw(nil, &c.caller, 1)
+		turn[0].Count = max(remaining, 1)
+		if c.g.state.counts.Charge(time.Now(), turn); limit.Refused(turn) == nil {
+			return turn, nil
 		}
 		select {
-		case <-time.After(25 * time.Millisecond):
+		case <-time.After(pause):
 		case <-c.r.Context().Done():
 			return nil, c.refuseCredential(auth.ErrUnverifiable)
 		}
 	}
 }
 
-func (c *call) chargeWrongKey() *refusal {
-	refusal := c.charge(c.g.limits.wrongKeys.AppendDraw(nil, &c.caller, 1))
-	if c.metered = refusal != nil && refusal.reason == overLimit; !c.metered {
-		c.draws = nil
+// chargeWrongKeys returns how many more keys the address may get wrong, or its
+// refusal. Without Redis the count is this instance's, whatever when_down says.
+func (c *call) chargeWrongKeys(cost int) (remaining int, over *refusal) {
+	draws, limiter := c.g.limits.wrongKeys.AppendDraw(nil, &c.caller, cost), c.g.limiter
+	limiter.RequireShared = false
+	_, _ = limiter.Charge(time.Now, draws)
+	switch {
+	case len(draws) == 0:
+		return config.MaxCount, nil
+	case limit.Refused(draws) != nil:
+		c.draws, c.metered = draws, true
+		return 0, refuseOver(draws)
 	}
-	return refusal
+	return draws[0].Remaining(), nil
 }
 
 func (c *call) refuseCredential(err error) *refusal {
-	if errors.Is(err, auth.ErrInvalid) {
-		if over := c.chargeWrongKey(); over != nil && over.reason == overLimit {
-			return over
-		}
-	}
 	refusal := refuseVerdict(err)
 	switch refusal.reason {
 	case noCredential:

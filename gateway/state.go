@@ -26,6 +26,7 @@ type State struct {
 	sessions   *knownSessions
 	killSwitch *killswitch.Switch
 	activity   *activity.Activity
+	serving    func() bool
 	stop       context.CancelFunc
 
 	mu sync.Mutex
@@ -34,8 +35,9 @@ type State struct {
 	gateways []*Gateway
 }
 
-// NewState starts the state of one name. Its switch is kept in the file at switchPath.
-func NewState(switchPath string) (*State, error) {
+// NewState starts the state of one name. Its switch is kept in the file at
+// switchPath. Its background work waits while serving reports false.
+func NewState(switchPath string, serving func() bool) (*State, error) {
 	killSwitch, err := killswitch.Open(switchPath)
 	if err != nil {
 		return nil, err
@@ -47,6 +49,7 @@ func NewState(switchPath string) (*State, error) {
 		sessions:   newKnownSessions(),
 		killSwitch: killSwitch,
 		activity:   activity.New(time.Now()),
+		serving:    serving,
 		stop:       stop,
 	}
 	// Each has a loop of its own, so that none waits for another's slow store.
@@ -102,7 +105,7 @@ func (s *State) every(ctx context.Context, interval time.Duration, do func(*Gate
 		case <-ctx.Done():
 			return
 		case <-tick.C:
-			if g := s.Current(); g != nil {
+			if g := s.Current(); g != nil && s.serving() {
 				do(g, ctx)
 			}
 		}

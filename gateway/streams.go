@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mcpgate/mcpgate/gateway/auth"
+	"github.com/mcpgate/mcpgate/gateway/upstream"
 )
 
 // stream is an open reply that the switch, a revocation or a shutdown can end.
@@ -16,13 +17,13 @@ type stream struct {
 	// idle streams only listen. The others carry a call, which a shutdown waits for.
 	idle                 bool
 	credential, audience string
-	stop                 func()
+	reply                *upstream.Response
 	why                  atomic.Pointer[refusal]
 }
 
 func (s *stream) end(why *refusal) {
 	if s.why.CompareAndSwap(nil, why) {
-		s.stop()
+		s.reply.Abort()
 	}
 }
 
@@ -41,12 +42,12 @@ type streams struct {
 	draining bool
 }
 
-// watch counts the call among the open streams. Stop must end its wait for the upstream.
-func (c *call) watch(stop func()) {
+// watch counts the call among the open streams.
+func (c *call) watch(reply *upstream.Response) {
 	if c.stream != nil {
 		return
 	}
-	c.stream = &stream{idle: c.isIdleStream(), credential: c.credential, stop: stop}
+	c.stream = &stream{idle: c.isIdleStream(), credential: c.credential, reply: reply}
 	if c.identity != nil {
 		c.stream.audience = c.audience()
 	}

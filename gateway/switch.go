@@ -51,25 +51,26 @@ func (g *Gateway) Switch(ctx context.Context, off bool, retryAfter config.Durati
 }
 
 // learnSwitch comes before the first request, so that a new instance is never briefly on.
+// It only reads, since the configuration may be loaded just to be validated.
 func (g *Gateway) learnSwitch() {
-	if g.syncSwitch(context.Background()); g.state.killSwitch.State().Off {
+	if g.syncSwitch(context.Background(), (*killswitch.Switch).Learn); g.state.killSwitch.State().Off {
 		g.logSwitch(true)
 	}
 }
 
 func (g *Gateway) followSwitch(ctx context.Context) {
 	was := g.state.killSwitch.State().Off
-	if g.syncSwitch(ctx); g.state.killSwitch.State().Off != was {
+	if g.syncSwitch(ctx, (*killswitch.Switch).Sync); g.state.killSwitch.State().Off != was {
 		g.logSwitch(!was)
 	}
 	g.endStreamsIfOff()
 }
 
-func (g *Gateway) syncSwitch(ctx context.Context) {
+func (g *Gateway) syncSwitch(ctx context.Context, sync func(*killswitch.Switch, context.Context, killswitch.Shared) error) {
 	if g.redis == nil {
 		return
 	}
-	if err := g.state.killSwitch.Sync(ctx, g.redis); err != nil && !errors.Is(err, redisstore.ErrDown) && ctx.Err() == nil {
+	if err := sync(g.state.killSwitch, ctx, g.redis); err != nil && !errors.Is(err, redisstore.ErrDown) && ctx.Err() == nil {
 		g.hints.switchFault.Do(func() { g.log.Error("the kill switch cannot be followed", zap.Error(err)) })
 	}
 }

@@ -96,3 +96,14 @@ func (c *call) mirrorArgument(tool string, argument *config.Argument) {
 		c.r.Header.Del(prefix + name)
 	}
 }
+
+// hear acts on what a server announces.
+func (g *Gateway) hear(method string) {
+	if !strings.HasSuffix(method, "/list_changed") {
+		return
+	}
+	if method == "notifications/tools/list_changed" {
+		g.tools.Changed()
+	}
+	g.lists.drop()
+}

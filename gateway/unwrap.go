@@ -19,9 +19,12 @@ const endGrace = 20 * time.Millisecond
 
 // unwrapEvents answers a client that takes only JSON with the answers in an event stream.
 func (c *call) unwrapEvents(reply *upstream.Response, source io.Reader) *refusal {
+	if c.isIdleStream() {
+		return notAcceptable.because("A subscription is a stream; send Accept: " + acceptBoth + ".")
+	}
 	reader := sse.Reader{Source: source, Buffer: c.newBuffer(), Limit: maxReply}
 	defer reader.Buffer.Release()
-	c.watch(reply.Abort)
+	c.watch(reply)
 
 	var answers [][]byte
 	size := 0
@@ -43,14 +46,16 @@ func (c *call) unwrapEvents(reply *upstream.Response, source io.Reader) *refusal
 		if err != nil {
 			return c.refuseFailure(err, badReply)
 		}
-		if unanswered = withoutAnswered(unanswered, replies); !c.body.Batch && len(answers) > 0 {
+		unanswered = withoutAnswered(unanswered, replies)
+		if !c.body.Batch && len(answers) > 0 {
 			answers, unanswered = answers[:1], nil
 		}
 	}
 
 	defer time.AfterFunc(endGrace, reply.Abort).Stop()
 	_, _ = io.Copy(io.Discard, reply)
-	if reply.Header["Content-Type"] = jsonContent; len(answers) == 0 {
+	reply.Header["Content-Type"] = jsonContent
+	if len(answers) == 0 {
 		reply.Status = http.StatusAccepted
 		return c.relayWhole(reply, nil)
 	}
@@ -63,7 +68,7 @@ func (c *call) nextReplies(reader *sse.Reader) ([]message.Reply, error) {
 	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
-	data, _ := piece.Read()
+	data := piece.Read().Data
 	if err != nil || !looksLikeJSON(data) {
 		return nil, err
 	}

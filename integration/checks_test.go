@@ -190,3 +190,22 @@ func TestWhoseAddressCounts(t *testing.T) {
 	statuses(t, untrusting, echo, []int{429, 429}, from("192.0.2.2"))
 	logged(t, untrusting, "trusted_proxies_strict", 1)
 }
+
+func TestPlaceholdersAreResolvedInLists(t *testing.T) {
+	t.Parallel()
+	up := testbed.StartUpstream(t, testbed.AsJSON)
+	g := testbed.StartSite(t, testbed.Directive(up.Address, "path {env.AT}", "tools { deny {env.DENY} }"), "AT=/api", "DENY=sea* admin_*")
+	served(t, g.Do(t, http.MethodPost, "/api", echo))
+	refused(t, g.Do(t, http.MethodPost, "/api", testbed.Call("admin_wipe")), 200, -32602)
+}
+
+func TestAHugeIDStaysOnTheBudget(t *testing.T) {
+	t.Parallel()
+	g, _ := start(t, stallSearches)
+	body, status := strings.Replace(search, `"id":7`, `"id":"`+strings.Repeat("x", 4_000_000)+`"`, 1), http.StatusOK
+	for n := 0; status == http.StatusOK && n < 40; n++ {
+		status = g.Open(t, http.MethodPost, "/mcp", strings.NewReader(body)).StatusCode
+	}
+	equal(t, "the last status", status, http.StatusServiceUnavailable)
+	served(t, g.Post(t, echo+strings.Repeat(" ", 4_000_000), from("192.0.2.1")))
+}

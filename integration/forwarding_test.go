@@ -169,7 +169,7 @@ func TestAClientThatLeavesCancelsTheCall(t *testing.T) {
 			x.Stall()
 			cancelled.Add(1)
 		})
-		_ = g.Open(t, http.MethodPost, "/mcp?stream", strings.NewReader(echo)).Body.Close()
+		_ = g.Open(t, http.MethodPost, "/mcp?stream", strings.NewReader(echo), "Mcp-Session-Id: private-session").Body.Close()
 		conn, err := net.Dial("tcp", g.Address)
 		if err != nil {
 			t.Fatal(err)
@@ -179,6 +179,7 @@ func TestAClientThatLeavesCancelsTheCall(t *testing.T) {
 		_ = conn.Close()
 		testbed.Eventually(t, 5*time.Second, "both are cancelled", func() bool { return cancelled.Load() == 2 })
 		logged(t, g, `"outcome":"cancelled"`, 2)
+		lacks(t, g.Log(), "private-session")
 	})
 }
 
@@ -187,15 +188,20 @@ func TestNothingIsHeldBack(t *testing.T) {
 	next := make(chan string)
 	up := testbed.StartUpstream(t, func(x *testbed.Exchange) {
 		x.Header().Set("Content-Type", x.Request.URL.Query().Get("type"))
-		for piece := ""; piece != "end"; piece = <-next {
+		for piece := x.Request.URL.Query().Get("first"); piece != "end"; piece = <-next {
 			_, _ = io.WriteString(x, piece)
 			_ = http.NewResponseController(x.ResponseWriter).Flush()
 		}
 	})
 	for contentType, encode := range map[string]string{"text/event-stream": "encode gzip\n", "application/x-ndjson": ""} {
 		g := testbed.StartSite(t, encode+testbed.Directive(up.Address))
-		response := g.Open(t, http.MethodPost, "/mcp?type="+contentType, strings.NewReader(echo), "Accept-Encoding: gzip")
+		first := "" // a stream's head does not wait for its first event
+		if encode == "" {
+			first = "1"
+		}
+		response := g.Open(t, http.MethodPost, "/mcp?type="+contentType+"&first="+first, strings.NewReader(echo), "Accept-Encoding: gzip")
 		lines := bufio.NewReader(response.Body)
+		_, _ = lines.Discard(len(first))
 		for _, piece := range []string{"data: 1\n\n", ": alive\n"} {
 			next <- piece
 			got := make([]byte, len(piece))
@@ -230,7 +236,9 @@ func TestABrokenStreamGivesAnErrorUnlessItCanBeResumed(t *testing.T) {
 			"progress":  testbed.Event(progress),
 			"midway":    testbed.Event(progress) + result[:40],
 			"long":      `data: {"result":"` + strings.Repeat("x", 200_000),
+			"pings":     "event: ping\ndata: alive\n\ndata: {}\n\n",
 			"half":      result,
+			"longhalf":  testbed.Event(`{"jsonrpc":"2.0","id":1,"result":{"x":"` + strings.Repeat("x", 200_000) + `"}}`),
 			"resumable": "id: 1\ndata:\n\n",
 		}
 		g, _ := start(t, func(x *testbed.Exchange) {
@@ -243,11 +251,13 @@ func TestABrokenStreamGivesAnErrorUnlessItCanBeResumed(t *testing.T) {
 			post := func(stream, body string) testbed.Reply {
 				return g.Do(t, http.MethodPost, "/mcp?stream="+stream+ending, body)
 			}
-			for _, stream := range []string{"silent", "progress", "midway", "long"} {
+			for _, stream := range []string{"silent", "progress", "midway", "long", "pings"} {
 				refused(t, post(stream, echo), 200, -31502)
 			}
-			answers := post("half", testbed.Batch(echo, echo)).Messages()
-			equal(t, "a batch's answers", fmt.Sprintf("%d %s %d", len(answers), answers[1].ID, answers[1].Error.Code), "2 2 -31502")
+			for _, stream := range []string{"half", "longhalf"} {
+				answers := post(stream, testbed.Batch(echo, echo)).Messages()
+				equal(t, "a batch's answers", fmt.Sprintf("%d %s %d", len(answers), answers[1].ID, answers[1].Error.Code), "2 2 -31502")
+			}
 			equal(t, "a resumable stream", post("resumable", echo).Body, streams["resumable"])
 		}
 	})
@@ -280,5 +290,44 @@ func TestReloadCutsNothingAndShutdownEndsOnlyIdleStreams(t *testing.T) {
 		close(finish)
 		served(t, testbed.ReadReply(t, call))
 		equal(t, "exited", g.Exited(3*time.Second), true)
+	})
+}
+
+func TestAnAnswerThatLacksItsBlankLineIsFinished(t *testing.T) {
+	t.Parallel()
+	g, _ := start(t, func(x *testbed.Exchange) { x.Stream("data: " + x.Answer() + "\n") })
+	for _, size := range []int{1, 200_000} {
+		r := g.Post(t, say("x", size))
+		served(t, r)
+		equal(t, "messages, and the ending", fmt.Sprint(len(r.Messages()), strings.HasSuffix(r.Body, "\n\n")), "1 true")
+	}
+}
+
+func TestAnEventDoesNotWaitForTheChunkAfterIt(t *testing.T) {
+	t.Parallel()
+	event := testbed.Event(progress)
+	g, _ := start(t, func(x *testbed.Exchange) {
+		conn, _, _ := http.NewResponseController(x.ResponseWriter).Hijack()
+		defer conn.Close()
+		fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n%x;a=b\r\n%s\r\n50\r\ndata:", len(event), event)
+		_, _ = io.Copy(io.Discard, conn)
+	})
+	for _, stream := range []*http.Response{listen(t, g), g.Open(t, http.MethodPost, "/mcp", strings.NewReader(echo))} {
+		got := make([]byte, len(event))
+		_, _ = io.ReadFull(stream.Body, got)
+		equal(t, "the event", string(got), event)
+	}
+}
+
+func TestTheUpstreamsOwnAddressBecomesOurs(t *testing.T) {
+	eachForwarder(t, func(t *testing.T, start starter) {
+		g, _ := start(t, func(x *testbed.Exchange) {
+			x.Header().Set("WWW-Authenticate", `Bearer resource_metadata="http://`+x.Request.Host+`/.well-known/m", realm="https://other.example"`)
+			x.Header().Set("Location", "http://localhost:"+testbed.Port(x.Request.Host)+"/100%")
+			x.WriteHeader(http.StatusUnauthorized)
+		})
+		r := g.Post(t, echo)
+		equal(t, "the challenge", r.Header.Get("WWW-Authenticate"), `Bearer resource_metadata="http://`+g.Address+`/.well-known/m", realm="https://other.example"`)
+		equal(t, "Location", r.Header.Get("Location"), "http://"+g.Address+"/100%")
 	})
 }

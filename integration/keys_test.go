@@ -114,6 +114,7 @@ func TestWrongKeysCountAgainstTheirAddress(t *testing.T) {
 		}
 		all.Wait()
 		equal(t, "401s, 429s and lookups", fmt.Sprint(strings.Count(fmt.Sprint(got), "401"), strings.Count(fmt.Sprint(got), "429"), len(accounts.Seen(""))-20), "5 15 5")
+		g.Reload(t)
 		served(t, g.Post(t, echo, withKey("good1")))
 		served(t, g.Post(t, echo, withKey("good99"), from("192.0.2.1")))
 	})
@@ -288,6 +289,30 @@ func TestTheUpstreamsOwnOAuth(t *testing.T) {
 		for _, path := range []string{"/register", "/login/../mcp", "/login/%252e%252e/mcp", "/.well-known/openid-configuration"} {
 			g.Do(t, http.MethodPost, path, echo)
 		}
+		for _, body := range []string{`{"x":NaN,` + echo[1:], strings.ToUpper(echo[:10]) + echo[10:], "\uFEFF" + echo, "\x00" + echo, " [" + echo + "]"} {
+			g.Do(t, http.MethodPost, "/token", body)
+		}
+		g.Do(t, http.MethodPost, "/token", "+AHs-"+echo[1:], "Content-Type: application/json; charset=utf-7")
+		contains(t, g.Do(t, http.MethodPost, "/register", `{"client_name":"a"}`).Body, "client_name")
 		equal(t, "calls that went round the checks", len(up.Calls()), 0)
 	})
+}
+
+func TestAValidKeyDoesNotPayForItsNeighbours(t *testing.T) {
+	t.Parallel()
+	g, _ := start(t, testbed.AsJSON, "keys file keys.json", "limit requests 2/1m { per address }")
+	statuses(t, g, echo, []int{401, 401, 429}, withKey("wrong"))
+	served(t, g.Post(t, echo, createKey(t, g, "acme")))
+}
+
+func TestUnderAPathPrefix(t *testing.T) {
+	t.Parallel()
+	issuer, up := testbed.StartIssuer(t), testbed.StartUpstream(t, testbed.AsJSON)
+	g := testbed.StartSite(t, "handle_path /team/* {\n"+testbed.Directive(up.Address, "oauth "+issuer.URL)+"\n}")
+	base := "http://" + g.Address + "/team"
+	contains(t, g.Do(t, http.MethodGet, "/team/sse", "").Body, base+"/mcp")
+	served(t, g.Do(t, http.MethodPost, "/team/mcp", echo, withKey(issuer.Token(base+"/mcp"))))
+	r := g.Do(t, http.MethodPost, "/team/mcp", echo, withKey(issuer.Token(g.URL)))
+	contains(t, r.Header.Get("WWW-Authenticate"), "invalid_token", base+"/.well-known/oauth-protected-resource/mcp")
+	contains(t, g.Do(t, http.MethodGet, "/team/.well-known/oauth-protected-resource/mcp", "").Body, `"resource":"`+base+`/mcp"`)
 }

@@ -178,3 +178,12 @@ func TestCountersOutliveReloadsEvenFailedOnes(t *testing.T) {
 		lacks(t, g.Log(), "Redis is unavailable")
 	})
 }
+
+func TestALimitThatRefusesOutranksAToolError(t *testing.T) {
+	t.Parallel()
+	g, _ := start(t, testbed.AsJSON, "limit requests 1/1m", "limit searches 1/1h { tools search }")
+	served(t, g.Post(t, search))
+	r := g.Post(t, search)
+	refused(t, r, 429, -31429)
+	equal(t, "waits for the longer", retryAfter(t, r) > time.Minute, true)
+}

@@ -20,7 +20,7 @@ func TestTheSwitchEndsStreamsAndOutlivesARestart(t *testing.T) {
 	idle, call := listen(t, g), g.Open(t, http.MethodPost, "/mcp", strings.NewReader(search))
 	g.Reload(t)
 	g.Run(t, "mcp", "off", "--retry-after", "10m")
-	equal(t, "the idle stream", ends(t, idle).Body, "")
+	equal(t, "the idle stream", ends(t, idle).Body, "retry: 600000\n\n")
 	refused(t, ends(t, call), 200, -31503)
 
 	g.Restart(t)
@@ -79,4 +79,15 @@ func TestNamesKeepGatewaysApart(t *testing.T) {
 	g.Run(t, "mcp", "off", "--gateway", "other")
 	refused(t, g.Do(t, http.MethodPost, "/other", echo), 503, -31503)
 	served(t, g.Post(t, echo))
+}
+
+func TestValidatingAConfigurationLeavesTheSharedSwitchAlone(t *testing.T) {
+	t.Parallel()
+	redis := testbed.StartRedis(t)
+	g, _ := start(t, testbed.AsJSON, "max_batch 2")
+	g.Run(t, "mcp", "off")
+	g.Kill()
+	g.EditCaddyfile(t, "max_batch 2", "redis "+redis.URL)
+	g.Run(t, "validate", "--config", "Caddyfile")
+	equal(t, "switches in Redis", redis.Client.Exists(t.Context(), "mcpgate:test:switch").Val(), 0)
 }

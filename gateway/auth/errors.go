@@ -38,8 +38,7 @@ func refuse(kind error, phrase string) error { return &refusal{kind: kind, phras
 func (r *refusal) Error() string { return r.phrase }
 func (r *refusal) Unwrap() error { return r.kind }
 
-// Explain returns a short fixed phrase about err for the client. It holds no
-// quote or backslash, so it can stand in a WWW-Authenticate challenge.
+// Explain returns a short fixed phrase about err for the client.
 func Explain(err error) string {
 	if r, ok := errors.AsType[*refusal](err); ok {
 		return r.phrase

@@ -6,12 +6,13 @@ import (
 	"io"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"pgregory.net/rapid"
 )
 
 func TestReadAllStopsExactlyAtTheLimit(t *testing.T) {
-	sizes := rapid.OneOf(rapid.IntRange(0, 200_000), rapid.SampledFrom([]int{511, 512, 513, free, free + 1, 1 << 16, 1<<16 + 1, 1<<16 + slack}))
+	sizes := rapid.OneOf(rapid.IntRange(0, 200_000), rapid.SampledFrom([]int{511, 512, 513, Free, Free + 1, 1 << 16, 1<<16 + 1, 1<<16 + slack}))
 	rapid.Check(t, func(t *rapid.T) {
 		data, limit := bytes.Repeat([]byte("x"), sizes.Draw(t, "size")), max(sizes.Draw(t, "limit"), 1)
 		length := rapid.SampledFrom([]int64{-1, 3, int64(len(data))}).Draw(t, "declared")
@@ -28,7 +29,7 @@ func TestReadAllStopsExactlyAtTheLimit(t *testing.T) {
 
 func TestNoOneCallerUsesUpTheBudget(t *testing.T) {
 	budget := new(Budget)
-	hold := func(owner byte, size int) bool { return budget.resize(Owner{owner}, 0, size) }
+	hold := func(owner byte, size int) bool { return budget.resize(&share{owner: Owner{owner}}, size, time.Now()) }
 	held := 0
 	for hold(1, 4<<20) {
 		held += 4 << 20
@@ -48,5 +49,24 @@ func TestADeclaredLengthTakesNoRoom(t *testing.T) {
 	b := Buffer{Budget: new(Budget)}
 	if err := b.ReadAll(iotest.ErrReader(io.ErrUnexpectedEOF), 4<<20, 4<<20); err == nil || b.Budget.held != 0 {
 		t.Fatalf("%d bytes are held, %v", b.Budget.held, err)
+	}
+}
+
+func TestSlowBodiesGiveWayWhenRoomRunsOut(t *testing.T) {
+	budget, began, interrupted := new(Budget), time.Now(), 0
+	var slow []*share
+	for n := 0; ; n++ {
+		s := &share{owner: Owner{byte(n), byte(n >> 8)}, interrupt: func() { interrupted++ }}
+		if !budget.resize(s, modest, began) {
+			break
+		}
+		slow = append(slow, s)
+	}
+	budget.arrived(slow[0])
+	if interrupted > 0 || !budget.resize(&share{owner: Owner{15: 1}}, modest, began.Add(patience)) || interrupted != 1 {
+		t.Fatalf("%d were interrupted", interrupted)
+	}
+	if !budget.arrived(slow[0]) || budget.arrived(slow[1]) || !budget.arrived(slow[2]) {
+		t.Error("the one to give way is the oldest that is still arriving")
 	}
 }

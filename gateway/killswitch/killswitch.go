@@ -104,6 +104,15 @@ func (s *Switch) Set(ctx context.Context, shared Shared, off bool, retryAfter co
 	return err
 }
 
+// Learn takes the shared state if that is the later, and changes nothing there.
+func (s *Switch) Learn(ctx context.Context, shared Shared) error {
+	theirs, err := shared.ReadSwitch(ctx)
+	if err != nil {
+		return err
+	}
+	return s.adopt(theirs)
+}
+
 // Sync gives the later state to whichever side lacks it. That also restores
 // the switch to a store that came back empty.
 func (s *Switch) Sync(ctx context.Context, shared Shared) error {

@@ -32,6 +32,15 @@ type Body struct {
 	Batch    bool
 }
 
+// Copied is how many bytes the messages hold apart from those they were parsed from.
+func (b Body) Copied() (n int) {
+	for i := range b.Messages {
+		m := &b.Messages[i]
+		n += len(m.ID) + len(m.Method) + len(m.Target) + len(m.Cursor) + len(m.revision)
+	}
+	return n
+}
+
 // Message is what policy needs to know of one message from a client.
 type Message struct {
 	Kind Kind
@@ -44,6 +53,8 @@ type Message struct {
 	HasTarget bool
 	// Cursor is params.cursor as it was written.
 	Cursor string
+	// HasParams says that params hold more than a cursor and _meta.
+	HasParams bool
 	// Client is the client's own name for itself, if this message gives it.
 	Client string
 

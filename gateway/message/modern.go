@@ -64,10 +64,11 @@ func (b Body) CheckModern(header http.Header) *Fault {
 		checkMirror(header, HeaderRevision, cmp.Or(m.revision, header.Get(HeaderRevision)), required),
 		checkMirror(header, headerMethod, m.Method, required),
 	)
-	if fault == nil && (m.HasTarget || m.Method == CallTool) {
-		fault = checkMirror(header, headerName, m.Target, required && m.Target != "")
+	want := m.Target
+	if _, acts := (targets{}).of(m.Method); !acts { // a later method may mirror something that we do not know
+		want, _ = decodeName(strings.Trim(header.Get(headerName), " \t"))
 	}
-	return fault
+	return cmp.Or(fault, checkMirror(header, headerName, want, required && m.Target != ""))
 }
 
 func checkMirror(header http.Header, name, want string, required bool) *Fault {
@@ -87,12 +88,11 @@ func checkMirror(header http.Header, name, want string, required bool) *Fault {
 	if !isPlain(value) {
 		return faultf(CodeHeaderMismatch, "The %s header is not visible ASCII; send such a name as =?base64?…?=.", name)
 	}
-	if encoded, wrapped := unwrap(value); wrapped && name == headerName {
-		decoded, err := base64.StdEncoding.Strict().DecodeString(encoded)
-		if err != nil {
+	if name == headerName {
+		var err error
+		if value, err = decodeName(value); err != nil {
 			return faultf(CodeHeaderMismatch, "The %s header is not valid base64; use the standard alphabet, with padding.", name)
 		}
-		value = string(decoded)
 	}
 	if value != want {
 		return faultf(CodeHeaderMismatch, "The %s header says %q but the body says %q; make them agree.", name, Clip(value), Clip(want))
@@ -114,6 +114,15 @@ func Mirror(value []byte) (string, bool) {
 		return text, true
 	}
 	return "", false
+}
+
+func decodeName(value string) (string, error) {
+	encoded, wrapped := unwrap(value)
+	if !wrapped {
+		return value, nil
+	}
+	decoded, err := base64.StdEncoding.Strict().DecodeString(encoded)
+	return string(decoded), err
 }
 
 func unwrap(value string) (encoded string, wrapped bool) {

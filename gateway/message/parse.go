@@ -12,8 +12,16 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// MaxDepth is the deepest nesting that a body may have.
-const MaxDepth = 1000
+const (
+	// MaxDepth is the deepest nesting that a body may have.
+	MaxDepth = 1000
+	// maxOthers bounds the unknown keys of one message, its params and their _meta.
+	maxOthers = 1000
+)
+
+// halfSurrogates lets through what JavaScript writes for a cut emoji. Parsers
+// read it differently, so it is refused in any text that decides policy.
+var halfSurrogates = jsontext.AllowInvalidUTF8(true)
 
 const (
 	metaRevision     = "io.modelcontextprotocol/protocolVersion"
@@ -36,7 +44,10 @@ func Parse(data []byte, maxBatch int, room []Message) (Body, *Fault) {
 	if tooDeep(data) {
 		return Body{}, faultf(CodeInvalidRequest, "The body nests deeper than %d levels; send flatter JSON.", MaxDepth)
 	}
-	p := parser{scanner: newScanner(data)}
+	if !utf8.Valid(data) {
+		return Body{}, faultf(CodeNotJSON, "The body is not valid UTF-8; encode it as UTF-8.")
+	}
+	p := parser{scanner: newScanner(data, halfSurrogates)}
 	defer p.free()
 
 	body := Body{Messages: room, Batch: p.enter('[')}
@@ -51,6 +62,8 @@ func Parse(data []byte, maxBatch int, room []Message) (Body, *Fault) {
 	}
 
 	switch {
+	case errors.Is(p.err, errTooManyKeys):
+		return Body{}, faultf(CodeInvalidRequest, "A message has more than %d unknown keys outside its arguments; send fewer.", maxOthers)
 	case p.err != nil:
 		return Body{}, explain(p.err, data)
 	case len(bytes.TrimLeft(data[p.offset():], " \t\r\n")) > 0:
@@ -67,7 +80,19 @@ func Parse(data []byte, maxBatch int, room []Message) (Body, *Fault) {
 // is reported as that.
 type parser struct {
 	*scanner
-	fault *Fault
+	fault  *Fault
+	others int
+}
+
+var errTooManyKeys = errors.New("too many keys")
+
+// text returns a string that decides policy.
+func (p *parser) text(value []byte) string {
+	text := string(unquote(value))
+	if strings.ContainsRune(text, utf8.RuneError) && !jsontext.Value(value).IsValid() {
+		p.refuse("The name %q holds half of a surrogate pair, so parsers disagree on it; send whole characters.", Clip(text))
+	}
+	return text
 }
 
 func (p *parser) refuse(format string, args ...any) {
@@ -86,6 +111,7 @@ func (p *parser) message() (m Message) {
 		return m
 	}
 	start := p.offset() - 1
+	p.others = 0
 	var version, id, method []byte
 	var outcomes int
 	var named targets
@@ -107,9 +133,9 @@ func (p *parser) message() (m Message) {
 			p.other(name, envelopeNames, &others)
 		}
 	}
-	m.Raw, m.ID, m.Method = p.data[start:p.offset()], bytes.Clone(id), string(unquote(method))
-	if target := named.of(m.Method); kindOf(target) == '"' {
-		m.Target, m.HasTarget = string(unquote(target)), true
+	m.Raw, m.ID, m.Method = p.data[start:p.offset()], bytes.Clone(id), p.text(method)
+	if target, _ := named.of(m.Method); kindOf(target) == '"' {
+		m.Target, m.HasTarget = p.text(target), true
 	}
 
 	switch {
@@ -133,12 +159,16 @@ func (p *parser) params(m *Message) (named targets) {
 	if !p.enter('{') {
 		if kind := kindOf(p.value()); kind != '[' && kind != 'n' {
 			p.refuse("The params of a message are an object; send one, or leave them out.")
+		} else {
+			m.HasParams = kind == '['
 		}
 		return named
 	}
 	var others foldedNames
 	for p.more() {
-		switch name := p.name(); string(name) {
+		name := p.name()
+		m.HasParams = m.HasParams || string(name) != "cursor" && string(name) != "_meta"
+		switch string(name) {
 		case "name":
 			named.name = p.value()
 		case "uri":
@@ -199,6 +229,9 @@ type foldedNames map[string]struct{}
 // it from one of the known names or, if seen is given, from an earlier one.
 func (p *parser) other(name []byte, known []string, seen *foldedNames) {
 	p.value()
+	if p.others++; p.others > maxOthers {
+		p.err = errTooManyKeys
+	}
 	text := string(name)
 	for _, k := range known {
 		if strings.EqualFold(text, k) {
@@ -218,16 +251,31 @@ func (p *parser) other(name []byte, known []string, seen *foldedNames) {
 	(*seen)[folded] = struct{}{}
 }
 
-func (t targets) of(method string) []byte {
+// of returns the member that a method acts on, and whether it has such a member at all.
+func (t targets) of(method string) (target []byte, acts bool) {
 	switch method {
 	case CallTool, "prompts/get":
-		return t.name
+		return t.name, true
 	case "resources/read":
-		return t.uri
+		return t.uri, true
 	case "tasks/get", "tasks/update", "tasks/cancel":
-		return t.taskID
+		return t.taskID, true
 	}
-	return nil
+	return nil, false
+}
+
+// IsOtherJSON reports whether data is one strict JSON object that no parser
+// could take for a JSON-RPC message.
+func IsOtherJSON(data []byte) bool {
+	s := newScanner(data)
+	defer s.free()
+	entered := s.enter('{')
+	for entered && s.more() {
+		if name, _ := s.name(), s.value(); bytes.EqualFold(name, []byte("jsonrpc")) || bytes.EqualFold(name, []byte("method")) {
+			return false
+		}
+	}
+	return entered && s.err == nil && s.offset() == len(data)
 }
 
 func validID(id []byte) bool {
@@ -273,8 +321,6 @@ func explain(err error, data []byte) *Fault {
 		return faultf(CodeNotJSON, "The body is empty; send a JSON-RPC message.")
 	case bytes.HasPrefix(data, []byte("\uFEFF")):
 		return faultf(CodeNotJSON, "The body starts with a byte order mark; send UTF-8 without one.")
-	case !utf8.Valid(data):
-		return faultf(CodeNotJSON, "The body is not valid UTF-8; encode it as UTF-8.")
 	case !located || errors.Is(err, io.ErrUnexpectedEOF):
 		return faultf(CodeNotJSON, "The body ends in the middle of its JSON; send all of it.")
 	case errors.Is(err, jsontext.ErrDuplicateName):

@@ -2,6 +2,7 @@ package message
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"strings"
@@ -16,6 +17,14 @@ func request(params string) string {
 
 func nested(levels int) string { // in all, with the message and its params
 	return request(`"arguments":` + strings.Repeat("[", levels-2) + strings.Repeat("]", levels-2))
+}
+
+func manyKeys(n int) string {
+	var members strings.Builder
+	for i := range n {
+		fmt.Fprintf(&members, `,"k%d":0`, i)
+	}
+	return members.String()
 }
 
 var admitted = []struct {
@@ -33,6 +42,7 @@ var admitted = []struct {
 	{`{"jsonrpc":"2.0","id":"s1","result":{}}`, Response, `"s1"`, ""},
 	{`{"jsonrpc":"2.0","id":null,"error":{"code":1,"message":""}}`, Response, "null", ""},
 	{request(`"name":"a","arguments":{"s":"` + strings.Repeat(`[{\"`, 2000) + `"}`), Request, "7", "a"},
+	{request(`"name":"a","arguments":{"text":"cut \ud83d"}` + manyKeys(maxOthers)), Request, "7", "a"},
 	{nested(MaxDepth), Request, "7", ""},
 }
 
@@ -46,7 +56,8 @@ var refused = []struct {
 	{`{"hello":1,`, CodeNotJSON, "ends in the middle"},
 	{"\uFEFF" + request(``), CodeNotJSON, "byte order mark"},
 	{request("\"name\":\"\xff\""), CodeNotJSON, "UTF-8"},
-	{request(`"name":"\ud800"`), CodeNotJSON, "surrogate"},
+	{request(`"name":"\ud800"`), CodeInvalidRequest, "surrogate"},
+	{request(`"name":"a"` + manyKeys(maxOthers+1)), CodeInvalidRequest, "unknown keys"},
 	{request(`"x":NaN`), CodeNotJSON, "not JSON at byte"},
 	{request(``) + request(``), CodeNotJSON, "goes on after"},
 	{request(`"name":"a","n\u0061me":"b"`), CodeInvalidRequest, `"name" is repeated`},
@@ -180,6 +191,9 @@ func TestCheckModern(t *testing.T) {
 		{"a later revision in the header", call, http.Header{HeaderRevision: {"2027-01-01"}}, CodeHeaderMismatch},
 		{"a later revision in both", strings.Replace(call, Modern, "2027-01-01", 1), http.Header{HeaderRevision: {"2027-01-01"}}, 0},
 		{"no capabilities", strings.Replace(call, ":{}}", ":null}", 1), nil, CodeInvalidParams},
+		{"a name for a prompt that has none", strings.Replace(request(envelope), CallTool, "prompts/get", 1), http.Header{headerMethod: {"prompts/get"}}, CodeHeaderMismatch},
+		{"a name for an unknown method", strings.Replace(call, CallTool, "x/y", 1), http.Header{headerMethod: {"x/y"}}, 0},
+		{"a raw name for an unknown method", strings.Replace(call, CallTool, "x/y", 1), http.Header{headerMethod: {"x/y"}, headerName: {"é"}}, CodeHeaderMismatch},
 		{"a batch", "[" + call + "]", nil, CodeInvalidRequest},
 		{"a bare notification", notification, http.Header{headerMethod: nil, headerName: nil}, 0},
 		{"a mislabelled notification", notification, nil, CodeHeaderMismatch},

@@ -7,8 +7,13 @@ import (
 	"time"
 )
 
-// maxBatchEntries keeps one run of the script short, and within Lua's stack.
-const maxBatchEntries = 512
+const (
+	// maxBatchEntries keeps one run of the script short, and within Lua's stack.
+	maxBatchEntries = 512
+	// overlap is how many batches may be in flight to a distant Redis, so that
+	// waiting for the one before uses little of the timeout.
+	overlap = 10
+)
 
 // batcher gathers the requests that come while Redis is answering others, so
 // that they cost one round trip and one run of the script. A lone request goes
@@ -57,7 +62,7 @@ func (s *Store) send(b, before *batch) {
 	defer context.AfterFunc(ctx, func() { s.end(b, ctx.Err()) })()
 
 	if before != nil {
-		before.await(s.timeout / 10) // a distant Redis gets several batches at a time
+		before.await(s.timeout / overlap)
 	}
 	runtime.Gosched() // lets the requests that have already arrived join in
 

@@ -1,125 +1,118 @@
 -- Carries out a batch of requests, each all or nothing, by Redis's own clock.
 --
--- KEYS has one key for each entry. ARGV[1] is, for each request, its verb, its
--- number of entries and its lease, then those entries. script.go writes it.
+-- KEYS has one key for each entry, and ARGV[1] the entries as script.go writes
+-- them: verb, flags, how many more the request has, count, cost, the window's
+-- length, and a word. The word is a lease for concurrent slots, the time of the
+-- charge for a refund, and otherwise the key's life in milliseconds.
 --
--- A window is a string: for each slot, oldest first, the time of its last
--- message in microseconds and its count; then the sum of the counts.
+-- A window is one string, so that a charge reads and writes it with few calls:
+-- a head (the sum of its counts and its oldest time), then its slots, newest
+-- first (the time of the last message in microseconds, and a count).
 -- Concurrent slots are a sorted set of lease names, by their expiry.
 --
--- The reply is the time and a record for each entry, in one string, followed by
--- each window that a record names as the one it was over in.
+-- The reply is the time and a head for each entry, in one string. Then come the
+-- index and the slots of each entry that was over.
 
 local CHARGE, LOOK, RENEW, UNDO = 1, 2, 3, 4
-local REFUSES, OVER = 1, 2 -- an entry's flags
-local SLOTS, SLOT, SUM = 60, 12, 4
-local LEASE_MS = 25000
+local REFUSES, OVER = 1, 2
+local ENTRY, HEAD, SLOT, HEAD_AND_SLOT = '<BBHI4I4ds', '<I4d', '<dI4', '<I4ddI4'
+local SIZE = 12 -- of a head, and of a slot
+local SLOTS, LEASE_MS = 60, 25000
 
-local call, pack, read, sub, floor = redis.call, struct.pack, struct.unpack, string.sub, math.floor
+local call, pack, read, sub = redis.call, struct.pack, struct.unpack, string.sub
 local keys, input = KEYS, ARGV[1]
 
 local clock = call('TIME')
 local now = clock[1] * 1000000 + clock[2]
-local now_ms = floor(now / 1000)
-local stored = call('MGET', unpack(keys))
-local written, lifetimes = {}, {} -- by key: a busy caller's window is stored once
+local stored, changed = call('MGET', unpack(keys)), {}
 
--- Returns a window without its expired slots, its sum and its oldest time.
-local function slide(window, span)
-  if not window then return '', 0, now end
-  local last, at = #window - SUM, 1
-  local used = read('<I4', window, last + 1)
-  while at < last do
-    local time, count = read('<dI4', window, at)
-    if time + span > now then
-      if at > 1 then window = sub(window, at, last) .. pack('<I4', used) end
-      return window, used, time
-    end
-    used, at = used - count, at + SLOT
+-- Returns what is in use, the oldest time, the newest slot's time and count,
+-- and a window whose slots are all still in force.
+local function look(i, span)
+  local key = keys[i]
+  if span == 0 then
+    call('ZREMRANGEBYSCORE', key, '-inf', math.floor(now / 1000))
+    return call('ZCARD', key), now, 0, 0, ''
   end
-  return '', 0, now
-end
-
-local function add(window, span, cost, used)
-  local time, keep = now, #window - SUM
-  if keep > 0 then
-    local newest, count = read('<dI4', window, keep - SLOT + 1)
-    local width = floor(span / SLOTS)
-    if newest > time then time = newest end
-    if time - time % width <= newest then cost, keep = cost + count, keep - SLOT end
+  local window = changed[key] or stored[i]
+  if not window or window == '' then return 0, now, 0, 0, '' end
+  local used, oldest, newest, latest = read(HEAD_AND_SLOT, window)
+  if newest + span <= now then return 0, now, 0, 0, '' end
+  if oldest + span <= now then
+    local size, count = #window, 0
+    repeat
+      used, size = used - count, size - SIZE
+      oldest, count = read(SLOT, window, size + 1)
+    until oldest + span > now
+    window = sub(window, 1, size + SIZE)
   end
-  return sub(window, 1, keep) .. pack('<dI4I4', time, cost, used)
-end
-
--- Takes cost out of the slot that a charge at some time went into.
-local function refund(window, cost, charged)
-  local last = #window - SUM
-  for at = 1, last, SLOT do
-    local time, count = read('<dI4', window, at)
-    if time >= charged then
-      if count < cost then break end
-      local slot = count > cost and pack('<dI4', time, count - cost) or ''
-      local sum = read('<I4', window, last + 1) - cost
-      return sub(window, 1, at - 1) .. slot .. sub(window, at + SLOT, last) .. pack('<I4', sum)
-    end
-  end
-  return window
+  return used, oldest, newest, latest, window
 end
 
 local function hold(key, lease, cost)
-  for i = 1, cost do call('ZADD', key, now_ms + LEASE_MS, lease .. i) end
+  for n = 1, cost do call('ZADD', key, math.floor(now / 1000) + LEASE_MS, lease .. n) end
   call('PEXPIRE', key, LEASE_MS)
 end
 
-local reply, records = {''}, {pack('<d', now)}
-local costs, spans, lives, windows, sums, oldests, overs = {}, {}, {}, {}, {}, {}, {}
-local at, done = 1, 0
-while at <= #input do
-  local verb, entries, lease
-  verb, entries, lease, at = read('<BHs', input, at)
-
-  local admitted = verb == CHARGE
-  for i = 1, entries do
-    local key, flags, count, cost, span, life = keys[done + i]
-    flags, count, cost, span, life, at = read('<BI4I4ds', input, at)
-    local window, used, oldest = '', 0, now
-    if span > 0 then
-      window, used, oldest = slide(written[key] or stored[done + i], span)
-    elseif verb <= LOOK then
-      call('ZREMRANGEBYSCORE', key, '-inf', now_ms)
-      used = call('ZCARD', key)
+-- Takes cost out of the slot that a charge at some time went into.
+local function refund(key, window, used, cost, charged)
+  for at = #window - SIZE + 1, SIZE + 1, -SIZE do
+    local time, count = read(SLOT, window, at)
+    if time >= charged then
+      if count < cost then return end
+      local slots = sub(window, SIZE + 1, at - 1) .. (count > cost and pack(SLOT, time, count - cost) or '') .. sub(window, at + SIZE)
+      changed[key] = slots == '' and '' or pack(HEAD, used - cost, (read(SLOT, slots, #slots - SIZE + 1))) .. slots
+      return call('SET', key, changed[key], 'XX', 'KEEPTTL')
     end
-    local over = flags >= OVER or (cost > 0 and used + cost > count)
-    if over and flags % 2 == REFUSES then admitted = false end
-    costs[i], spans[i], lives[i], windows[i], sums[i], oldests[i], overs[i] = cost, span, life, window, used, oldest, over
   end
-
-  for i = 1, entries do
-    local key, cost, span, window, used, seen = keys[done + i], costs[i], spans[i], windows[i], sums[i], 0
-    if verb == RENEW then
-      hold(key, lease, cost)
-    elseif verb == UNDO and span == 0 then
-      for n = 1, cost do call('ZREM', key, lease .. n) end
-    elseif verb == UNDO then
-      written[key], lifetimes[key] = refund(window, cost, tonumber(lease)), lives[i]
-    elseif overs[i] then
-      seen = #reply
-      reply[seen + 1] = window
-    elseif admitted and cost > 0 then
-      used = used + cost
-      if span == 0 then
-        hold(key, lease, cost)
-      else
-        written[key], lifetimes[key] = add(window, span, cost, used), lives[i]
-      end
-    end
-    records[done + i + 1] = pack('<I4dH', used, oldests[i] + span - now, seen)
-  end
-  done = done + entries
 end
 
-for key, window in pairs(written) do
-  if #window > SUM then call('SET', key, window, 'PX', lifetimes[key]) else call('DEL', key) end
+local function is_over(flags, used, cost, count)
+  return flags >= OVER or (cost > 0 and used + cost > count)
 end
-reply[1] = table.concat(records)
+
+-- Says whether all the refusing entries of a request fit, before any is charged.
+local function fits(i, at)
+  repeat
+    local _, flags, more, count, cost, span, _, next_at = read(ENTRY, input, at)
+    if flags % 2 == REFUSES and is_over(flags, look(i, span), cost, count) then return false end
+    i, at = i + 1, next_at
+  until more == 0
+  return true
+end
+
+local reply, heads = {''}, {pack('<d', now)}
+local at, first, admitted = 1, true, true
+for i = 1, #keys do
+  local verb, flags, more, count, cost, span, word, next_at = read(ENTRY, input, at)
+  if first then admitted = verb == CHARGE and (more == 0 or fits(i, at)) end
+  at, first = next_at, more == 0
+
+  local key, head = keys[i], nil
+  local used, oldest, newest, latest, window = look(i, span)
+  if verb <= LOOK and is_over(flags, used, cost, count) then
+    reply[#reply + 1] = pack('<H', i - 1) .. sub(window, SIZE + 1)
+  elseif admitted and cost > 0 and span > 0 then
+    local time, rest, width = newest > now and newest or now, SIZE + 1, (span - span % SLOTS) / SLOTS
+    used = used + cost
+    if time - time % width <= newest then -- the newest slot is still open
+      cost, rest = cost + latest, rest + SIZE
+      if #window < rest then oldest = time end
+    end
+    head = pack(HEAD, used, oldest)
+    window = head .. pack(SLOT, time, cost) .. sub(window, rest)
+    changed[key] = window
+    call('SET', key, window, 'PX', word)
+  elseif (admitted and cost > 0) or verb == RENEW then
+    used = used + cost
+    hold(key, word, cost)
+  elseif verb == UNDO and span > 0 then
+    refund(key, window, used, cost, tonumber(word))
+  elseif verb == UNDO then
+    for n = 1, cost do call('ZREM', key, word .. n) end
+  end
+  heads[i + 1] = head or pack(HEAD, used, oldest)
+end
+
+reply[1] = table.concat(heads)
 return reply

@@ -1,6 +1,7 @@
 package redisstore
 
 import (
+	"cmp"
 	"context"
 	_ "embed" // for the script
 	"encoding/binary"
@@ -34,9 +35,9 @@ const (
 	flagRefuses = 1
 	flagOver    = 2
 
-	timeSize   = 8
-	recordSize = 14
-	slotSize   = 12
+	timeSize = 8
+	headSize = 4 + timeSize
+	slotSize = timeSize + 4
 )
 
 var (
@@ -56,9 +57,15 @@ type call struct {
 	// args is the whole command: three words, the keys, and room for the input.
 	args  []any
 	input []byte
+	// verb, left and lease are of the request that is being added.
+	verb  verb
+	left  int
+	lease string
 
+	// records has Redis's time, and then one head for each entry.
 	records []byte
-	windows []string
+	// over has the window of each entry that was over, by its index.
+	over map[int][]byte
 }
 
 func (c *call) entries() int { return max(len(c.args)-3, 0) }
@@ -66,42 +73,67 @@ func (c *call) entries() int { return max(len(c.args)-3, 0) }
 // begin starts a request, and returns the index of its first entry.
 func (c *call) begin(v verb, entries int, lease string) int {
 	if c.args == nil {
-		c.args = make([]any, 3, 16)
+		c.args, c.input = make([]any, 3, 32), make([]byte, 0, 1<<10)
 	}
-	c.input = append(append(le.AppendUint16(append(c.input, byte(v)), uint16(entries)), lease...), 0)
+	c.verb, c.left, c.lease = v, entries, lease
 	return c.entries()
 }
 
 func (c *call) add(key string, e entry) {
-	c.args = append(c.args, key)
-	c.input = le.AppendUint32(le.AppendUint32(append(c.input, e.flags), uint32(e.count)), uint32(e.cost))
+	c.args, c.left = append(c.args, key), c.left-1
+	c.input = le.AppendUint16(append(c.input, byte(c.verb), e.flags), uint16(c.left))
+	c.input = le.AppendUint32(le.AppendUint32(c.input, uint32(e.count)), uint32(e.cost))
 	c.input = le.AppendUint64(c.input, math.Float64bits(float64(e.window.Microseconds())))
-	c.input = append(strconv.AppendInt(c.input, (e.window+time.Second).Milliseconds(), 10), 0) // the key's life
+	if c.verb == verbUndo || e.window == 0 {
+		c.input = append(c.input, c.lease...)
+	} else {
+		c.input = strconv.AppendInt(c.input, (e.window + time.Second).Milliseconds(), 10)
+	}
+	c.input = append(c.input, 0)
+}
+
+// read takes the script's reply.
+func (c *call) read(reply []string) error {
+	if len(reply) == 0 || len(reply[0]) != timeSize+c.entries()*headSize {
+		return errBadRecord
+	}
+	c.records = []byte(reply[0])
+	if len(reply) > 1 {
+		c.over = map[int][]byte{}
+	}
+	for _, text := range reply[1:] {
+		if len(text) < 2 {
+			return errBadRecord
+		}
+		window := []byte(text)
+		c.over[int(le.Uint16(window))] = window[2:]
+	}
+	return nil
 }
 
 // now is Redis's time during the call, in microseconds.
 func (c *call) now() int64 { return readMicros(c.records) }
 
+func (c *call) age(at []byte) time.Duration {
+	return time.Duration(max(c.now()-readMicros(at), 0)) * time.Microsecond
+}
+
 // report writes the outcome of one entry into its draw.
 func (c *call) report(index int, d *limit.Draw) {
-	record := c.records[timeSize+index*recordSize:]
-	reset := limit.ConcurrentWait
-	if d.Counter.Window > 0 {
-		reset = min(time.Duration(readMicros(record[4:]))*time.Microsecond, d.Counter.Window)
+	head := c.records[timeSize+index*headSize:]
+	reset, wait := d.Counter.Window-c.age(head[4:]), time.Duration(0)
+	if d.Counter.Window == 0 {
+		reset, wait = limit.ConcurrentWait, limit.ConcurrentWait
 	}
-	d.Observe(int(le.Uint32(record)), reset)
-	seen := le.Uint16(record[12:])
-	if seen == 0 {
+	d.Observe(int(le.Uint32(head)), reset)
+	slots, over := c.over[index]
+	if !over {
 		return
 	}
-	d.Deny(0)
-	d.Seen = []limit.Slot{}
-	if d.Counter.Window == 0 {
-		d.Deny(limit.ConcurrentWait)
-	}
-	for window := []byte(c.windows[seen]); len(window) >= slotSize; window = window[slotSize:] {
-		age := time.Duration(max(c.now()-readMicros(window), 0)) * time.Microsecond
-		d.Seen = append(d.Seen, limit.Slot{Age: age, Count: int(le.Uint32(window[timeSize:]))})
+	d.Deny(wait)
+	d.Seen = make([]limit.Slot, 0, len(slots)/slotSize)
+	for at := len(slots) - slotSize; at >= 0; at -= slotSize {
+		d.Seen = append(d.Seen, limit.Slot{Age: c.age(slots[at:]), Count: int(le.Uint32(slots[at+timeSize:]))})
 	}
 }
 
@@ -141,16 +173,11 @@ func send(ctx context.Context, client redis.UniversalClient, name, script string
 		return nil, failure
 	}
 	for i, c := range calls {
-		c.windows, err = commands[i].(once).StringSlice()
-		switch {
-		case redis.HasErrorPrefix(err, "NOSCRIPT"):
+		reply, err := commands[i].(once).StringSlice()
+		if redis.HasErrorPrefix(err, "NOSCRIPT") {
 			unknown = append(unknown, c)
-		case err != nil:
+		} else if err = cmp.Or(err, c.read(reply)); err != nil {
 			return nil, err
-		case len(c.windows) == 0 || len(c.windows[0]) != timeSize+c.entries()*recordSize:
-			return nil, errBadRecord
-		default:
-			c.records = []byte(c.windows[0])
 		}
 	}
 	return unknown, nil

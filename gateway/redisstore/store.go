@@ -10,6 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpgate/mcpgate/config"
 )
@@ -56,7 +57,7 @@ func open(name string, cfg config.Redis, log *zap.Logger, charge *script) (*Stor
 		failed: make(chan struct{}, 1), stop: stop,
 	}
 	s.log.Store(log)
-	if err := s.probe(ctx, max(s.timeout, connectTimeout)); err != nil {
+	if err := s.connect(ctx); err != nil {
 		s.fail(err)
 	}
 	go s.watch(ctx)
@@ -112,7 +113,24 @@ func (s *Store) recovered(ctx context.Context) bool {
 	if cluster, ok := s.client.(*redis.ClusterClient); ok {
 		cluster.ReloadState(ctx)
 	}
-	return s.probe(ctx, max(s.timeout, connectTimeout)) == nil && s.probe(ctx, s.timeout) == nil
+	return s.connect(ctx) == nil && s.probe(ctx, s.timeout) == nil
+}
+
+// connect opens as many connections as may be in use at once. A new one takes
+// several round trips, which to a distant Redis is more than a call can wait.
+func (s *Store) connect(ctx context.Context) error {
+	patience := max(4*s.timeout, connectTimeout)
+	began := time.Now()
+	if err := s.probe(ctx, patience); err != nil {
+		return err
+	}
+	const others = 3 // the switch, keys and leases
+	batches := min(int(time.Since(began)/(s.timeout/overlap+1)), overlap) + 1
+	var probes errgroup.Group
+	for range batches + others {
+		probes.Go(func() error { return s.probe(ctx, patience) })
+	}
+	return probes.Wait()
 }
 
 // probe writes through the script on every shard, as charges do. A replica or

@@ -71,9 +71,9 @@ func TestEveryCounterExpires(t *testing.T) {
 	}
 }
 
-// lossyRelay passes everything to a server. While lose is set, it hangs up in
-// place of a reply, so the client cannot know that its command ran.
-func lossyRelay(t *testing.T, address, to string, lose *atomic.Bool) {
+// startRelay passes everything to a server. It calls pass before each reply,
+// and hangs up instead if that is false.
+func startRelay(t *testing.T, address, to string, pass func() bool) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		t.Fatal(err)
@@ -89,7 +89,7 @@ func lossyRelay(t *testing.T, address, to string, lose *atomic.Bool) {
 		go func() { _, _ = io.Copy(server, client) }()
 		for buffer := make([]byte, 1<<16); ; {
 			n, err := server.Read(buffer)
-			if err != nil || lose.CompareAndSwap(true, false) {
+			if err != nil || !pass() {
 				return
 			}
 			_, _ = client.Write(buffer[:n])
@@ -115,7 +115,7 @@ func TestAChargeWhoseReplyIsLostIsNotSentAgain(t *testing.T) {
 				server = testbed.StartRedis(t)
 			}
 			var lose atomic.Bool
-			lossyRelay(t, address, server.Address, &lose)
+			startRelay(t, address, server.Address, func() bool { return !lose.CompareAndSwap(true, false) })
 			s := openStore(t, "redis://"+address, mode)
 			if _, err := s.Charge(drawsOf(10, time.Minute, 1, 1)); err != nil {
 				t.Fatal(err)
@@ -161,10 +161,34 @@ func TestLeasesAreRenewedAndRestored(t *testing.T) {
 
 func TestAWrongURLIsNotQuoted(t *testing.T) {
 	for _, mode := range []config.RedisMode{config.RedisStandalone, config.RedisSentinel, config.RedisCluster} {
-		for _, url := range []string{"redis://:hunter2%zz@127.0.0.1", "redis://:hunter2@127.0.0.1?nonsense=1"} {
+		for _, url := range []string{"redis://:hunter2%zz@127.0.0.1", "redis://:1?hunter2@127.0.0.1"} {
 			if _, err := newClient(config.Redis{URL: url, Mode: mode}); err == nil || strings.Contains(err.Error(), "hunter2") {
 				t.Errorf("%s, %s: %v", mode, url, err)
 			}
 		}
 	}
+}
+
+func TestADistantRedisIsNotTakenForDown(t *testing.T) {
+	const timeout = time.Second // of which a round trip takes over half, so that a handshake would not fit
+	address := testbed.FreeAddress(t)
+	startRelay(t, address, testbed.StartRedis(t).Address, func() bool {
+		time.Sleep(timeout * 55 / 100)
+		return true
+	})
+	s, err := Open("test", config.Redis{URL: "redis://" + address, Timeout: config.Duration(timeout)}, zap.NewNop())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	var all sync.WaitGroup
+	for range 30 {
+		all.Go(func() {
+			if _, err := s.Charge(drawsOf(100, time.Minute, 1, 1)); err != nil {
+				t.Error(err)
+			}
+		})
+		time.Sleep(timeout / 25)
+	}
+	all.Wait()
 }

@@ -2,7 +2,9 @@ package sse
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
+	"time"
 )
 
 // Heartbeat keeps a silent stream from being cut by a proxy on the way.
@@ -34,22 +36,33 @@ func (e Event) fields(yield func(field) bool) {
 	}
 }
 
-// Read returns the event's data, and whether it has an id to resume from.
-func (e Event) Read() (data []byte, hasID bool) {
-	lines := 0
+// Fields is what an event says.
+type Fields struct {
+	Data []byte
+	// HasID says that it has an id to resume from.
+	HasID bool
+	// IsMessage says that it is of the type that carries JSON-RPC.
+	IsMessage bool
+}
+
+// Read returns the event's fields.
+func (e Event) Read() Fields {
+	read, lines := Fields{IsMessage: true}, 0
 	for f := range e.fields {
 		switch string(f.name) {
 		case "id":
-			hasID = len(f.value) > 0
+			read.HasID = len(f.value) > 0
+		case "event":
+			read.IsMessage = len(f.value) == 0 || string(f.value) == "message"
 		case "data":
 			if lines++; lines == 1 {
-				data = slices.Clip(f.value) // so that a second line is joined in a copy
+				read.Data = slices.Clip(f.value) // so that a second line is joined in a copy
 			} else {
-				data = append(append(data, '\n'), f.value...)
+				read.Data = append(append(read.Data, '\n'), f.value...)
 			}
 		}
 	}
-	return data, hasID
+	return read
 }
 
 // WithData returns a whole event with other data, and every other line as it was.
@@ -62,6 +75,9 @@ func (e Event) WithData(data []byte) Event {
 	}
 	return append(appendData(edited, data), '\n')
 }
+
+// Retry tells a client how long to wait before it opens the stream again.
+func Retry(wait time.Duration) Event { return fmt.Appendf(nil, "retry: %d\n\n", wait.Milliseconds()) }
 
 func appendData(dst, data []byte) []byte {
 	for len(data) > 0 {

@@ -20,8 +20,9 @@ type Piece struct {
 	// First and Last say whether the piece begins and ends an event. A comment
 	// between events counts as an event of its own.
 	First, Last bool
-	// Unterminated marks the last piece of a stream that ended in mid-event.
-	Unterminated bool
+	// Unterminated marks the last piece of a stream that ended in mid-event,
+	// and EndsLine says that it did at least finish its last line.
+	Unterminated, EndsLine bool
 }
 
 // Reader yields a stream's events as soon as each is complete.
@@ -53,7 +54,7 @@ func (r *Reader) Next() (Piece, error) {
 		switch {
 		case errors.Is(r.err, io.EOF) && (held > 0 || r.midEvent):
 			piece := r.yield(true)
-			piece.Unterminated = true
+			piece.Unterminated, piece.EndsLine = true, !r.inLine
 			return piece, nil
 		case r.err != nil:
 			return Piece{}, r.err

@@ -40,7 +40,7 @@ func readAll(source io.Reader, limit int) (raw string, data []string, err error)
 			return string(all), data, err
 		}
 		if all, event = append(all, piece.Event...), append(event, piece.Event...); piece.Last {
-			if d, _ := Event(event).Read(); len(d) > 0 {
+			if d := Event(event).Read().Data; len(d) > 0 {
 				data = append(data, string(d))
 			}
 			event = nil
@@ -95,7 +95,7 @@ func FuzzEvents(f *testing.F) {
 			return // the model knows nothing of byte order marks
 		}
 		checkAgainstModel(t, text, []int{int(run) + 1})
-		if data, _ := Event(text).Read(); len(model(text)) == 1 && len(data) > 0 {
+		if data := Event(text).Read().Data; len(model(text)) == 1 && len(data) > 0 {
 			if got := model(string(Event(text).WithData([]byte("a\r\nb")))); !slices.Equal(got, []string{"a\nb"}) {
 				t.Fatalf("with other data, %q reads as %q", text, got)
 			}

@@ -1,11 +1,9 @@
 package tools
 
 import (
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -159,22 +157,6 @@ func TestEndlessListsAreAnError(t *testing.T) {
 		if _, err := fetch(t.Context(), &mock{list: list}, ""); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: %v", want, err)
 		}
-	}
-}
-
-func TestFetchReadsAReplyCompressedUnasked(t *testing.T) {
-	up := newMock(search(10))
-	up.misbehave(func(w http.ResponseWriter, r *http.Request) {
-		plain := httptest.NewRecorder()
-		up.serve(plain, r)
-		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("Content-Encoding", "gzip")
-		zipped := gzip.NewWriter(w)
-		defer zipped.Close()
-		_, _ = plain.Body.WriteTo(zipped)
-	})
-	if got, err := fetch(t.Context(), up, ""); len(got.tools) != 1 {
-		t.Error(err)
 	}
 }
 

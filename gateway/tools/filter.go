@@ -2,7 +2,7 @@ package tools
 
 import (
 	"errors"
-	"time"
+	"slices"
 )
 
 // FilterList removes the hidden tools from the raw result of a tools/list
@@ -37,27 +37,13 @@ func (p *Policy) FilterList(result []byte, plan string) ([]byte, error) {
 	return listed.without(hidden), nil
 }
 
-// reconcile brings the verdict on calls into line with what a caller's own
-// list showed, which may be newer than the catalogue.
+// reconcile has the catalogue fetched again if a caller's own list disagrees
+// with it. The list itself never decides on calls: one caller could then hide
+// a tool from all, by asking in another language.
 func (p *Policy) reconcile(matching, differing []string) {
 	held := p.catalogue.held.Load()
-	if held == nil {
-		return
-	}
-	outdated := false
-	for _, name := range matching {
-		if listed := held.find(name); listed != nil && listed.approved {
-			listed.disputed.Store(nil)
-		} else {
-			outdated = true
-		}
-	}
-	for _, name := range differing {
-		if listed := held.find(name); listed != nil && listed.approved {
-			outdated = listed.disputed.Swap(new(time.Now())) == nil || outdated
-		}
-	}
-	if outdated {
+	callable := func(name string) bool { return held.find(name).callable() }
+	if held != nil && (slices.ContainsFunc(differing, callable) || slices.ContainsFunc(matching, func(name string) bool { return !callable(name) })) {
 		p.catalogue.changed()
 	}
 }

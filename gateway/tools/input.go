@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/mcpgate/mcpgate/config"
+	"github.com/mcpgate/mcpgate/gateway/message"
 	"github.com/mcpgate/mcpgate/gateway/tools/inputschema"
 )
 
@@ -43,13 +44,18 @@ func readSchemas(files []config.ToolSchema, log *zap.Logger) (map[string][]*inpu
 	schemas := map[string][]*inputschema.Schema{}
 	for _, file := range files {
 		setting := "tools schema " + file.Tool
-		text, err := config.ReadText(file.File)
+		text, err := config.ReadJSON(file.File)
 		if err != nil {
 			return nil, config.Errorf(setting, "%w; name a JSON Schema file", err)
 		}
+		if message.Member(text, "inputSchema") != nil {
+			return nil, config.Errorf(setting, "%s holds a whole tool, which would check nothing; keep only its inputSchema", file.File)
+		}
 		schema, err := inputschema.Compile(text)
 		if err != nil {
-			return nil, config.Errorf(setting, "%s is not a usable JSON Schema: %w", file.File, err)
+			// The library's last line is the mistake, and those before are its way there.
+			mistake := err.Error()[strings.LastIndexByte(err.Error(), '\n')+1:]
+			return nil, config.Errorf(setting, "%s is not a usable JSON Schema: %s", file.File, strings.TrimLeft(mistake, " -"))
 		}
 		if skipped := schema.SkippedPatterns(); len(skipped) > 0 {
 			log.Warn("these patterns are not checked; write them without lookaround, backreferences or flags",

@@ -2,11 +2,9 @@ package tools
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -82,7 +80,7 @@ func (l *link) RoundTrip(request *http.Request) (*http.Response, error) {
 	if stream && response.StatusCode == http.StatusOK {
 		l.onStream()
 	}
-	response.Body = &replyBody{Reader: http.MaxBytesReader(nil, decoded(response), maxListBytes), source: response.Body, release: release}
+	response.Body = &replyBody{Reader: http.MaxBytesReader(nil, response.Body, maxListBytes), source: response.Body, release: release}
 	return response, nil
 }
 
@@ -96,7 +94,6 @@ func (l *link) requestContext() (context.Context, context.CancelFunc) {
 }
 
 func (l *link) send(request *http.Request) (*http.Response, error) {
-	request.Header.Set("Accept-Encoding", "identity")
 	if request.Header.Get("Mcp-Method") == rawListMethod {
 		request.Header.Set("Mcp-Method", listMethod)
 	}
@@ -109,16 +106,6 @@ func (l *link) send(request *http.Request) (*http.Response, error) {
 		request.Body, request.ContentLength, request.GetBody = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 	}
 	return l.transport.RoundTrip(request)
-}
-
-// decoded undoes the gzip that some servers apply unasked.
-func decoded(response *http.Response) io.ReadCloser {
-	if strings.EqualFold(response.Header.Get("Content-Encoding"), "gzip") {
-		if unzipped, err := gzip.NewReader(response.Body); err == nil {
-			return unzipped
-		}
-	}
-	return response.Body
 }
 
 // replyBody releases its request's context when it is closed.

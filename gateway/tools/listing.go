@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"slices"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -31,8 +29,6 @@ type entry struct {
 
 	// approved says that the lock holds this definition.
 	approved bool
-	// disputed is when a caller's list last showed another definition.
-	disputed atomic.Pointer[time.Time]
 }
 
 // find returns nil for an unknown tool, and on a nil listing.
@@ -45,7 +41,7 @@ func (l *listing) find(name string) *entry {
 
 // callable is the lock's verdict on a call. A nil entry is not callable.
 func (e *entry) callable() bool {
-	return e != nil && e.approved && e.disputed.Load() == nil
+	return e != nil && e.approved
 }
 
 // newListing indexes tools, keeping the entries of previous that still hold.
@@ -54,12 +50,7 @@ func newListing(tools []definition, previous *listing, lock *Lock, log *zap.Logg
 	for name, forms := range formsByName(tools) {
 		kept := previous.find(name)
 		if kept == nil || !slices.Equal(kept.forms, forms) {
-			next.byName[name] = newEntry(name, forms, lock, log)
-			continue
-		}
-		// A dispute that no list has renewed for a whole period is over.
-		if since := kept.disputed.Load(); since != nil && time.Since(*since) > refreshEvery {
-			kept.disputed.CompareAndSwap(since, nil)
+			kept = newEntry(name, forms, lock, log)
 		}
 		next.byName[name] = kept
 	}

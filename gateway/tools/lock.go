@@ -3,9 +3,7 @@ package tools
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"slices"
 	"sync/atomic"
@@ -73,11 +71,9 @@ func FetchLock(ctx context.Context, transport http.RoundTripper) (*Lock, error) 
 // ReadLock reads a lock file. Its errors say how to get a good one.
 func ReadLock(path string) (*Lock, error) {
 	fix := fmt.Sprintf(`write it with "mcpgate mcp lock --to <upstream> %s"`, path)
-	text, err := config.ReadText(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	text, err := config.ReadJSON(path)
+	if err != nil {
 		return nil, fmt.Errorf("%w; %s", err, fix)
-	} else if err != nil {
-		return nil, err
 	}
 
 	// Another version's tools need not have this version's shape.

@@ -5,8 +5,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/mcpgate/mcpgate/config"
 )
@@ -45,26 +43,17 @@ func TestALockHidesNewRemovedAndDoubledTools(t *testing.T) {
 	}
 }
 
-func TestADefinitionShownOnlyToCallersIsHiddenFromCalls(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		up := newMock(search(100))
-		p := newPolicy(t, locked(t, up), up)
-		after := func(result string, want error) {
-			t.Helper()
-			_, _ = p.FilterList([]byte(result), "")
-			if err := callSearch(t, p); !errors.Is(err, want) {
-				t.Fatalf("after %s the call gave %v", result, err)
-			}
+func TestOneCallersListHidesNothingFromCalls(t *testing.T) {
+	up := newMock(search(100))
+	p := newPolicy(t, locked(t, up), up)
+	for range 2 {
+		if filtered, err := p.FilterList([]byte(listOf(search(99))), ""); err != nil || string(filtered) != listOf() {
+			t.Fatalf("the list became %s, %v", filtered, err)
 		}
-		after(listOf(), nil)
-		after(listOf(search(99)), ErrHidden)
-		after(listOf(search(100)), nil)
-		after(listOf(search(99), search(100)), ErrHidden)
-		time.Sleep(refreshEvery / 2)
-		after(listOf(), ErrHidden)
-		time.Sleep(2 * refreshEvery)
-		after(listOf(), nil)
-	})
+		if err := callSearch(t, p); err != nil {
+			t.Fatalf("the call gave %v", err)
+		}
+	}
 }
 
 func TestAListThatMatchesAgainRestoresCalls(t *testing.T) {

@@ -113,9 +113,9 @@ func TestWrongFilesFailTheLoad(t *testing.T) {
 	}{
 		{schema(missing), "tools schema a", "name a JSON Schema file"},
 		{schema(file(`{"type":"text"}`)), "tools schema a", "/type"},
-		{schema(file(`{} {}`)), "tools schema a", "more text"},
+		{schema(file(`{} {}`)), "tools schema a", "line 1 is not JSON"},
 		{config.Tools{Lock: missing}, "tools lock", "mcp lock --to"},
-		{config.Tools{Lock: file(`<<<<<<<`)}, "tools lock", "not a lock file"},
+		{config.Tools{Lock: file(`<<<<<<<`)}, "tools lock", "line 1 is not JSON"},
 		{config.Tools{Lock: file(`{"tools":{}}`)}, "tools lock", "not a lock file"},
 		{config.Tools{Lock: file(`{"version":2,"tools":[]}`)}, "tools lock", "version 2"},
 	} {

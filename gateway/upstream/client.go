@@ -42,26 +42,33 @@ func (p *Pool) RoundTrip(r *http.Request) (*http.Response, error) {
 		session := ParseSession(id)
 		request.Replica, request.Set = session.Replica, []Field{{Name: message.HeaderSession, Value: session.ID}}
 	}
-	reply, err := p.Send(r.Context(), request)
-	if err != nil {
+	reply := new(Response)
+	if err := p.Send(r.Context(), request, reply); err != nil {
 		return nil, err
 	}
 	if id := reply.Header.Get(message.HeaderSession); id != "" {
 		reply.Header.Set(message.HeaderSession, Session{Replica: reply.Replica(), ID: id}.String())
 	}
+	body, err := reply.Decoded()
+	if err != nil {
+		_ = reply.Close()
+		return nil, err
+	}
+	reply.Header.Del("Content-Encoding")
 	reply.Header.Del("Location") // a client would follow it, and arrive here again
 	return &http.Response{
 		Status: fmt.Sprintf("%d %s", reply.Status, http.StatusText(reply.Status)), StatusCode: reply.Status,
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
-		Header: reply.Header, ContentLength: reply.Length, Body: &sharedBody{reply: reply}, Request: r,
+		Header: reply.Header, ContentLength: -1, Body: &sharedBody{reply: reply, decoded: body}, Request: r,
 	}, nil
 }
 
 // sharedBody may be closed twice, and during a Read, as net/http's own may.
 type sharedBody struct {
-	mu     sync.Mutex
-	reply  *Response
-	closed bool
+	mu      sync.Mutex
+	reply   *Response
+	decoded io.Reader
+	closed  bool
 }
 
 func (b *sharedBody) Read(p []byte) (int, error) {
@@ -70,7 +77,7 @@ func (b *sharedBody) Read(p []byte) (int, error) {
 	if b.closed {
 		return 0, http.ErrBodyReadAfterClose
 	}
-	return b.reply.Read(p)
+	return b.decoded.Read(p)
 }
 
 func (b *sharedBody) Close() error {

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ const (
 
 var (
 	errHeadTooLarge = errors.New("the reply's headers are larger than 256 KiB")
-	errClosedIdle   = fmt.Errorf("%w: the upstream had closed the connection", ErrNotSent)
+	errClosedIdle   = fmt.Errorf("%w: the upstream had closed the connection", errNotSent)
 )
 
 // conn is one HTTP/1.1 connection.
@@ -77,6 +78,7 @@ func (c *conn) exchange(ctx context.Context, r *Request, to target, reply *Respo
 	x := &exchange{conn: c}
 	x.unwatch = context.AfterFunc(ctx, x.abort)
 	c.reply, c.headRoom = reply, maxHeadSize
+	reply.attach(x)
 
 	err := x.write(r, to)
 	var head *http.Response
@@ -89,12 +91,25 @@ func (c *conn) exchange(ctx context.Context, r *Request, to target, reply *Respo
 	}
 	c.headRoom = math.MaxInt
 	x.body, x.finished = head.Body, head.Body == http.NoBody
-	if !head.Close {
+	if len(head.TransferEncoding) > 0 && !x.finished {
+		x.chunks = chunks{conn: c}
+		x.body = &x.chunks
+	}
+	if r.Listens && x.body == &x.chunks {
+		c.shrink()
+	} else if !head.Close {
 		x.patience = idlePatience(head.Header)
 	}
-	reply.Status, reply.Header, reply.Length, reply.body = head.StatusCode, head.Header, head.ContentLength, x
+	reply.Status, reply.Header, reply.Length = head.StatusCode, head.Header, head.ContentLength
 	reply.HoldsRequest = x.writing != nil && !x.written.Load()
 	return nil
+}
+
+// shrink trades the connection's buffer for one that suits a stream that is mostly silent.
+func (c *conn) shrink() {
+	const size = 128
+	rest, _ := c.reader.Peek(c.reader.Buffered())
+	c.reader = bufio.NewReaderSize(io.MultiReader(bytes.NewReader(bytes.Clone(rest)), c), size)
 }
 
 func (c *conn) readHead(method string) (*http.Response, error) {
@@ -141,6 +156,7 @@ type exchange struct {
 	written atomic.Bool
 
 	body     io.Reader
+	chunks   chunks
 	finished bool
 	patience time.Duration
 }
@@ -170,7 +186,7 @@ func (x *exchange) write(r *Request, to target) error {
 func (c *conn) write(data []byte) error {
 	n, err := c.stream.Write(data)
 	if err != nil && n == 0 && c.stream == c.socket {
-		return fmt.Errorf("%w: %w", ErrNotSent, err)
+		return fmt.Errorf("%w: %w", errNotSent, err)
 	}
 	return err
 }

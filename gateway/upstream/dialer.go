@@ -43,16 +43,19 @@ func newDialer(u config.Upstream) *dialer {
 
 func (d *dialer) send(ctx context.Context, r *Request, to target, reply *Response) error {
 	for {
+		if err := reply.stopped(ctx); err != nil {
+			return err
+		}
 		c, reused := d.take()
 		if !reused {
 			var err error
 			if c, err = d.dial(ctx); err != nil {
-				return fmt.Errorf("%w: %w", ErrNotSent, err)
+				return fmt.Errorf("%w: %w", errNotSent, err)
 			}
 		}
 		err := c.exchange(ctx, r, to, reply)
-		harmless := errors.Is(err, ErrNotSent) || r.Method == http.MethodGet && r.Path == ""
-		if err == nil || !reused || !harmless || ctx.Err() != nil {
+		harmless := errors.Is(err, errNotSent) || r.Method == http.MethodGet && r.Path == ""
+		if err == nil || !reused || !harmless {
 			return err
 		}
 	}

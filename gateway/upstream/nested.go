@@ -35,7 +35,8 @@ func (n Nested) send(ctx context.Context, r *Request, to target, reply *Response
 	request := (&http.Request{
 		Method: r.Method, URL: address, RequestURI: address.RequestURI(), Host: "localhost",
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Header: http.Header{},
-		Body: io.NopCloser(bytes.NewReader(r.Body)), ContentLength: int64(len(r.Body)),
+		Body:          io.NopCloser(io.MultiReader(bytes.NewReader(r.Body))), // which lets go of what it has read
+		ContentLength: int64(len(r.Body)),
 	}).WithContext(ctx)
 	r.fields(nil, request.Header.Add)
 	if r.From != nil {
@@ -44,13 +45,14 @@ func (n Nested) send(ctx context.Context, r *Request, to target, reply *Response
 
 	p := &pipe{reply: reply, header: http.Header{}, cancel: cancel, begun: make(chan struct{}), ended: make(chan struct{})}
 	p.out, p.in = io.Pipe()
+	reply.attach(p)
 	go p.run(n, request)
 	<-p.begun
-	if reply.Status == 0 {
+	if !p.hasBegun {
 		p.close()
 		return p.err
 	}
-	reply.body, reply.HoldsRequest = p, true
+	reply.HoldsRequest = true
 	return nil
 }
 
@@ -103,7 +105,9 @@ func (p *pipe) WriteHeader(status int) {
 
 func (p *pipe) Write(data []byte) (int, error) {
 	p.WriteHeader(http.StatusOK)
-	return p.in.Write(data)
+	// Once the gateway stops reading, the request's context ends the proxy more quietly than an error would.
+	_, _ = p.in.Write(data)
+	return len(data), nil
 }
 
 func (p *pipe) Flush() { p.WriteHeader(http.StatusOK) }

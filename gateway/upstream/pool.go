@@ -17,8 +17,8 @@ import (
 
 var errNoReplica = errors.New("no upstream has that tag")
 
-// ErrNotSent marks a failure that came before any of the request left.
-var ErrNotSent = errors.New("the request was not sent")
+// errNotSent marks a failure that came before any of the request left.
+var errNotSent = errors.New("the request was not sent")
 
 // restAfterFailure is how long a replica that failed is passed over.
 const restAfterFailure = 2 * time.Second
@@ -98,22 +98,23 @@ func (p *Pool) tagged(tag string) *replica {
 	return nil
 }
 
-// Send returns once the head of the reply has come. A request moves to another
-// replica only if nothing of it was sent. When ctx ends, so does the exchange.
-func (p *Pool) Send(ctx context.Context, r *Request) (*Response, error) {
+// Send fills in a zero reply, and returns once its head has come. Unless it
+// fails, the reply must be closed. A request moves to another replica only if
+// nothing of it was sent. When ctx ends, so does the exchange.
+func (p *Pool) Send(ctx context.Context, r *Request, reply *Response) error {
 	if r.Replica != "" {
 		to := p.tagged(r.Replica)
 		if to == nil {
-			return nil, errNoReplica
+			return errNoReplica
 		}
-		return p.sendTo(ctx, r, to)
+		return p.sendTo(ctx, r, to, reply)
 	}
 	var tried []*replica
 	for {
 		to := p.pick(tried)
-		reply, err := p.sendTo(ctx, r, to)
-		if !errors.Is(err, ErrNotSent) || ctx.Err() != nil || len(tried)+1 == len(p.replicas) {
-			return reply, err
+		err := p.sendTo(ctx, r, to, reply)
+		if !errors.Is(err, errNotSent) || reply.stopped(ctx) != nil || len(tried)+1 == len(p.replicas) {
+			return err
 		}
 		tried = append(tried, to)
 	}
@@ -149,7 +150,7 @@ func (p *Pool) pick(tried []*replica) *replica {
 	return r
 }
 
-func (p *Pool) sendTo(ctx context.Context, r *Request, to *replica) (*Response, error) {
+func (p *Pool) sendTo(ctx context.Context, r *Request, to *replica, reply *Response) error {
 	at := target{host: to.host, path: r.Path, query: r.Query, own: p.own}
 	if r.Path == "" {
 		at.path = *to.path.Load()
@@ -157,37 +158,37 @@ func (p *Pool) sendTo(ctx context.Context, r *Request, to *replica) (*Response, 
 			at.query = strings.TrimSuffix(to.query+"&"+r.Query, "&")
 		}
 	}
-	reply, err := to.exchange(ctx, r, at)
-	if err != nil || r.Path != "" {
-		return reply, err
+	if err := to.exchange(ctx, r, at, reply); err != nil || r.Path != "" {
+		return err
 	}
-	if path, ok := slashRedirect(reply, at.path); ok {
-		// A redirect says that the request was not acted on, so this is no replay.
-		_ = reply.Close()
-		held := reply.HoldsRequest
-		at.path = path
-		to.path.Store(&path)
-		if reply, err = to.exchange(ctx, r, at); err == nil {
-			reply.HoldsRequest = reply.HoldsRequest || held
-		}
+	path, ok := slashRedirect(reply, at.path)
+	if !ok {
+		return nil
 	}
-	return reply, err
+	// A redirect says that the request was not acted on, so this is no replay.
+	_ = reply.Close()
+	at.path = path
+	to.path.Store(&path)
+	return to.exchange(ctx, r, at, reply)
 }
 
-func (r *replica) exchange(ctx context.Context, request *Request, at target) (*Response, error) {
-	r.busy.Add(1)
-	reply := &Response{replica: r, host: at.host}
+func (r *replica) exchange(ctx context.Context, request *Request, at target, reply *Response) error {
+	reply.replica, reply.host = r, at.host
+	if request.From != nil { // the gateway's own stream would shun a replica for good
+		reply.load = 1
+	}
+	r.busy.Add(reply.load)
 	if err := r.send(ctx, request, at, reply); err != nil {
-		r.busy.Add(-1)
-		if ctx.Err() == nil {
+		r.busy.Add(-reply.load)
+		if why := reply.stopped(ctx); why == nil || errors.Is(why, context.DeadlineExceeded) {
 			r.restUntil.Store(time.Now().Add(restAfterFailure).UnixNano())
 		}
-		return nil, fmt.Errorf("upstream %s: %w", r.label, err)
+		return fmt.Errorf("upstream %s: %w", r.label, err)
 	}
 	if r.restUntil.Load() != 0 {
 		r.restUntil.Store(0)
 	}
-	return reply, nil
+	return nil
 }
 
 // Health is how one replica stands.

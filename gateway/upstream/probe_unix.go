@@ -39,7 +39,7 @@ func (c *conn) writeIfOpen(request []byte, await bool) error {
 	case err == nil:
 		return p.err
 	case !p.asked:
-		return fmt.Errorf("%w: %w", ErrNotSent, err)
+		return fmt.Errorf("%w: %w", errNotSent, err)
 	}
 	return err
 }

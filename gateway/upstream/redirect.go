@@ -1,9 +1,12 @@
 package upstream
 
 import (
+	"cmp"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/mcpgate/mcpgate/config"
@@ -19,9 +22,33 @@ func (r *Response) Redirect() (*url.URL, bool) {
 }
 
 // IsOwn reports whether a location names the upstream by the address that the
-// gateway knows it by.
+// gateway reaches it at. With upstream_host, the Host may be a public one.
 func (r *Response) IsOwn(location *url.URL) bool {
-	return location.Host != "" && (strings.EqualFold(location.Host, r.host) || strings.EqualFold(location.Host, r.replica.address))
+	return slices.Contains(r.ownHosts(), strings.ToLower(location.Host))
+}
+
+// ReplaceOwn puts base in place of the upstream's own origin, in each URL of a text.
+func (r *Response) ReplaceOwn(text, base string) string {
+	return origins.ReplaceAllStringFunc(text, func(origin string) string {
+		if _, host, _ := strings.Cut(origin, "//"); r.IsOwn(&url.URL{Host: host}) {
+			return base
+		}
+		return origin
+	})
+}
+
+var origins = regexp.MustCompile(`(?i)https?://[^/?#"\s,]+`)
+
+// ownHosts includes the names that a server on this machine may use for itself.
+func (r *Response) ownHosts() []string {
+	hosts := []string{strings.ToLower(r.replica.address)}
+	if sent := (&url.URL{Host: strings.ToLower(r.host)}); IsInternal(sent) {
+		hosts = append(hosts, sent.Host)
+	}
+	if _, port := config.SplitHost(cmp.Or(r.host, r.replica.address)); port != "" {
+		hosts = append(hosts, "localhost:"+port, "127.0.0.1:"+port, "[::1]:"+port, "0.0.0.0:"+port)
+	}
+	return hosts
 }
 
 // IsInternal reports whether a location's host is of no use outside the

@@ -17,13 +17,17 @@ type Request struct {
 	Method string
 	// Path is escaped. Empty means the upstream's MCP endpoint.
 	Path, Query string
-	// Header is the client's. What is hop-by-hop or named in Set is left out.
+	// Header is the client's. What is hop-by-hop, Withheld or named in Set is left out.
 	Header http.Header
+	// Withheld may be nil.
+	Withheld func(name string) bool
 	// Set are the headers that the gateway decides. An empty value only removes.
 	Set  []Field
 	Body []byte
 	// Replica, if not empty, is the tag of the only replica that may answer.
 	Replica string
+	// Listens says that the reply may stay open, and mostly silent, for hours.
+	Listens bool
 	// From is the client's request, or nil for one of the gateway's own.
 	From *http.Request
 }
@@ -62,7 +66,7 @@ func (r *Request) fields(own []Field, yield func(name, value string)) {
 		case "Host", "Content-Length", "Expect", "Accept-Encoding":
 			continue
 		}
-		if !IsHopByHop(name) && !names(r.Set, name) && !names(own, name) {
+		if !IsHopByHop(name) && (r.Withheld == nil || !r.Withheld(name)) && !names(r.Set, name) && !names(own, name) {
 			for _, value := range values {
 				yield(name, value)
 			}

@@ -1,11 +1,18 @@
 package upstream
 
 import (
+	"context"
+	"errors"
 	"io"
 	"net/http"
+	"sync"
 )
 
-// Response is an upstream's reply, with its body still to be read. It must be closed.
+// errAborted ends an exchange whose [Response.Abort] was called.
+var errAborted = errors.New("the exchange was aborted")
+
+// Response is an upstream's reply, with its body still to be read. It exists
+// before the request is sent, so that the wait for its head can be aborted too.
 type Response struct {
 	Status int
 	Header http.Header
@@ -17,8 +24,12 @@ type Response struct {
 	// HoldsRequest says that the request's body may still be read, even after Close.
 	HoldsRequest bool
 
+	mu      sync.Mutex // for Abort
+	aborted bool
 	body    body
+
 	replica *replica
+	load    int64
 	// host is the Host that the request was sent with.
 	host string
 }
@@ -33,13 +44,40 @@ type body interface {
 // Read reads the body.
 func (r *Response) Read(p []byte) (int, error) { return r.body.Read(p) }
 
-// Abort makes Read fail. Unlike the other methods, it may be called from any goroutine.
-func (r *Response) Abort() { r.body.abort() }
+// Abort makes Send or Read fail. Unlike the other methods, it may be called from any goroutine.
+func (r *Response) Abort() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.aborted = true
+	if r.body != nil {
+		r.body.abort()
+	}
+}
+
+// attach gives the reply a transport's side, which Abort then reaches.
+func (r *Response) attach(b body) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.body = b
+	if r.aborted {
+		b.abort()
+	}
+}
+
+// stopped says why no further attempt may be made, if so.
+func (r *Response) stopped(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.aborted {
+		return errAborted
+	}
+	return ctx.Err()
+}
 
 // Close ends the exchange, and cancels it upstream if its body was not read to the end.
 func (r *Response) Close() error {
 	r.body.close()
-	r.replica.busy.Add(-1)
+	r.replica.busy.Add(-r.load)
 	return nil
 }
 

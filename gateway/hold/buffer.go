@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/bits"
 	"sync"
+	"time"
 )
 
 // Why a buffer cannot take more.
@@ -16,60 +17,27 @@ var (
 )
 
 const (
-	// free is how much a buffer holds outside the budget: about what its
+	// Free is how much a buffer holds outside the budget: about what its
 	// connection costs anyway, so that ordinary calls pass whatever is held.
-	free = 16 << 10
-	// Buffers above modest leave an eighth of the budget to those below.
-	modest = 256 << 10
+	Free = 16 << 10
 	// slack lets a buffer see the end of a body that is exactly a power of two.
 	slack = 64
 	// firstSize is where a buffer starts when the length is unknown.
 	firstSize = 512
 )
 
-// Owner is the caller that a buffer is held for.
-type Owner = [16]byte
-
-// Budget is the memory that all buffers share. The zero value is ready.
-type Budget struct {
-	mu      sync.Mutex
-	held    int
-	byOwner map[Owner]int
-}
-
-// Total is the size of the budget. One owner may hold half of it. A buffer
-// that holds more is admitted only while no other does, so that no limit is
-// too large ever to be reached.
-const Total = 256 << 20
-
-func (b *Budget) resize(owner Owner, from, to int) bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	others, own := b.held-from, b.byOwner[owner]-from
-	room := Total
-	if to > modest {
-		room -= Total / 8
-	}
-	if to > from && (others+min(to, Total/2) > room || own+min(to, Total/2) > Total/2) {
-		return false
-	}
-	if b.byOwner == nil {
-		b.byOwner = map[Owner]int{}
-	}
-	b.held, b.byOwner[owner] = others+to, own+to
-	if own+to == 0 {
-		delete(b.byOwner, owner)
-	}
-	return true
-}
-
 // Buffer is one body in memory. Its bytes are valid until it grows or is released.
 type Buffer struct {
 	Budget *Budget
 	Owner  Owner
 	Bytes  []byte
+	// Interrupt, if set, makes the source's Read fail. The budget may call it,
+	// from any goroutine, to take room back from a ReadAll that is slow.
+	Interrupt func()
+
 	// pooled is the whole of Bytes' array, if that is on the budget.
 	pooled *[]byte
+	share  *share
 }
 
 // pools holds arrays by the power of two that is their size.
@@ -77,17 +45,19 @@ var pools [32]sync.Pool
 
 // ReadAll reads src to its end, which is length bytes away if length is not
 // negative. After an error, Bytes holds what was read.
-func (b *Buffer) ReadAll(src io.Reader, length int64, limit int) error {
-	for {
-		switch err := b.Fill(src, length, limit); {
-		case len(b.Bytes) > limit:
-			return ErrTooLarge
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		}
+func (b *Buffer) ReadAll(src io.Reader, length int64, limit int) (err error) {
+	for err == nil {
+		err = b.Fill(src, length, limit)
 	}
+	switch {
+	case b.share != nil && !b.Budget.arrived(b.share):
+		return ErrNoRoom
+	case len(b.Bytes) > limit:
+		return ErrTooLarge
+	case errors.Is(err, io.EOF):
+		return nil
+	}
+	return err
 }
 
 // Fill appends the outcome of one Read, and stops one byte past limit. Length
@@ -99,7 +69,9 @@ func (b *Buffer) Fill(src io.Reader, length int64, limit int) error {
 	if len(b.Bytes) == cap(b.Bytes) {
 		size := min(max(4*b.size(), firstSize), limit)
 		if length >= int64(len(b.Bytes)) {
-			size = int(min(int64(max(size, min(free, limit))), length))
+			size = int(min(int64(max(size, min(Free, limit))), length))
+		} else if b.size() >= 1<<20 { // with no end in sight, a large step could be mostly waste
+			size = min(2*b.size(), limit)
 		}
 		if !b.grow(size) {
 			return ErrNoRoom
@@ -117,28 +89,25 @@ func (b *Buffer) Reserve(size int) {
 	}
 }
 
+// size is the capacity that was asked for, without what grow adds to see the end.
 func (b *Buffer) size() int {
 	if b.pooled != nil {
-		return b.charged()
+		return cap(*b.pooled) - slack
 	}
-	return cap(b.Bytes) &^ 1
-}
-
-func (b *Buffer) charged() int {
-	if b.pooled == nil {
-		return 0
-	}
-	return cap(*b.pooled) - slack
+	return max(cap(b.Bytes)-1, 0)
 }
 
 // grow moves the bytes to an array of more than size.
 func (b *Buffer) grow(size int) bool {
-	if size <= free {
+	if size <= Free {
 		b.Bytes = append(make([]byte, 0, size+1), b.Bytes...)
 		return true
 	}
 	class := bits.Len(uint(size - 1))
-	if !b.Budget.resize(b.Owner, b.charged(), 1<<class) {
+	if b.share == nil {
+		b.share = &share{owner: b.Owner, interrupt: b.Interrupt}
+	}
+	if !b.Budget.resize(b.share, 1<<class, time.Now()) {
 		return false
 	}
 	array, ok := pools[class].Get().(*[]byte)
@@ -153,7 +122,7 @@ func (b *Buffer) grow(size int) bool {
 
 func (b *Buffer) recycle() {
 	if b.pooled != nil {
-		pools[bits.Len(uint(b.charged()-1))].Put(b.pooled)
+		pools[bits.Len(uint(b.size()-1))].Put(b.pooled)
 	}
 }
 
@@ -165,8 +134,8 @@ func (b *Buffer) Release() {
 
 // Abandon is Release for bytes that something may still be reading.
 func (b *Buffer) Abandon() {
-	if b.pooled != nil {
-		b.Budget.resize(b.Owner, b.charged(), 0)
+	if b.share != nil {
+		b.Budget.free(b.share)
 	}
-	b.Bytes, b.pooled = nil, nil
+	b.Bytes, b.pooled, b.share = nil, nil, nil
 }
