@@ -71,7 +71,7 @@ func (c *call) readBody() {
 }
 
 func (c *call) readBytes() {
-	c.setReadDeadline(time.Now().Add(bodyTime))
+	c.setReadDeadline(c.now().Add(bodyTime))
 	c.fill(c.r.Body, int(c.g.cfg.MaxBody))
 }
 

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/mcpgate/mcpgate/config"
 	"github.com/mcpgate/mcpgate/gateway/hold"
@@ -109,7 +108,7 @@ func (c *call) checkRate() *refusal {
 		}
 	}
 	var err error
-	if c.receipt, err = c.g.limiter.Charge(time.Now, draws); err != nil {
+	if c.receipt, err = c.g.limiter.Charge(c.now, draws); err != nil {
 		c.metered = false
 		return refuseUncounted()
 	}
@@ -173,7 +172,7 @@ func (c *call) lookAtLimits() {
 	for i := range draws {
 		draws[i].Cost = 0
 	}
-	if _, err := c.g.limiter.Charge(time.Now, draws); err == nil {
+	if _, err := c.g.limiter.Charge(c.now, draws); err == nil {
 		c.draws = draws
 	}
 }

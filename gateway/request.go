@@ -139,6 +139,9 @@ func (c *call) finish() {
 	calls.Put(c)
 }
 
+// now reads one clock, where time.Now reads two.
+func (c *call) now() time.Time { return c.start.Add(time.Since(c.start)) }
+
 // lone returns the message of a request that is no batch, or nil.
 func (c *call) lone() *message.Message {
 	if c.body.Batch || len(c.body.Messages) == 0 {

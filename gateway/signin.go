@@ -99,7 +99,7 @@ func (c *call) takeTurnToAsk() (turn []limit.Draw, refused *refusal) {
 func (c *call) chargeWrongKeys(cost int) (remaining int, over *refusal) {
 	draws, limiter := c.g.limits.wrongKeys.AppendDraw(nil, &c.caller, cost), c.g.limiter
 	limiter.RequireShared = false
-	_, _ = limiter.Charge(time.Now, draws)
+	_, _ = limiter.Charge(c.now, draws)
 	switch {
 	case len(draws) == 0:
 		return config.MaxCount, nil

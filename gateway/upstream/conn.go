@@ -40,7 +40,7 @@ type conn struct {
 	reader *bufio.Reader
 
 	used     bool
-	retireAt time.Time
+	retireAt time.Duration // of uptime
 
 	// Of the current exchange:
 	reply    *Response

@@ -88,7 +88,7 @@ func (d *dialer) take() (*conn, bool) {
 		last := len(d.idle) - 1
 		c := d.idle[last]
 		d.idle[last], d.idle = nil, d.idle[:last]
-		if time.Until(c.retireAt) > 0 {
+		if c.retireAt > uptime() {
 			return c, true
 		}
 		c.close()
@@ -97,7 +97,7 @@ func (d *dialer) take() (*conn, bool) {
 }
 
 func (d *dialer) keep(c *conn, patience time.Duration) {
-	c.retireAt, c.used = time.Now().Add(patience), true
+	c.retireAt, c.used = uptime()+patience, true
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.idle) == maxIdle {
@@ -106,16 +106,16 @@ func (d *dialer) keep(c *conn, patience time.Duration) {
 	}
 	d.idle = append(d.idle, c)
 	if d.retirer == nil {
-		d.retirer = time.AfterFunc(idleTime, func() { d.retire(time.Now()) })
+		d.retirer = time.AfterFunc(idleTime, func() { d.retire(uptime()) })
 	}
 }
 
 // retire closes the connections that are due by a time, and comes back for the rest.
-func (d *dialer) retire(by time.Time) {
+func (d *dialer) retire(by time.Duration) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.idle = slices.DeleteFunc(d.idle, func(c *conn) bool {
-		due := !c.retireAt.After(by)
+		due := c.retireAt <= by
 		if due {
 			c.close()
 		}
@@ -125,11 +125,16 @@ func (d *dialer) retire(by time.Time) {
 		return
 	}
 	if len(d.idle) > 0 {
-		d.retirer.Reset(max(time.Until(d.idle[0].retireAt), idleTime/10))
+		d.retirer.Reset(max(d.idle[0].retireAt-by, idleTime/10))
 	} else {
 		d.retirer.Stop()
 		d.retirer = nil
 	}
 }
 
-func (d *dialer) close() { d.retire(time.Now().Add(idleTime)) }
+func (d *dialer) close() { d.retire(uptime() + idleTime) }
+
+var started = time.Now()
+
+// uptime reads one clock, where time.Now reads two.
+func uptime() time.Duration { return time.Since(started) }
