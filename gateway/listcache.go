@@ -76,7 +76,7 @@ type cacheUse struct {
 	epoch uint64
 	// flight is set on the call that others are waiting for.
 	flight    chan struct{}
-	flightKey listKey
+	flightKey *listKey
 }
 
 // answerFromCache answers a request if every message of it is a cached list.
@@ -94,7 +94,7 @@ func (c *call) answerFromCache(ctx context.Context) bool {
 	c.cached = cacheUse{cache: l, keys: keys, epoch: l.epoch}
 	flight := l.flights[keys[0]]
 	if flight == nil && !c.body.Batch {
-		c.cached.flight, c.cached.flightKey = make(chan struct{}), keys[0]
+		c.cached.flight, c.cached.flightKey = make(chan struct{}), &keys[0]
 		l.flights[keys[0]] = c.cached.flight
 	}
 	l.mu.Unlock()
@@ -185,7 +185,7 @@ func (u *cacheUse) land() {
 	}
 	u.cache.mu.Lock()
 	defer u.cache.mu.Unlock()
-	delete(u.cache.flights, u.flightKey)
+	delete(u.cache.flights, *u.flightKey)
 	close(u.flight)
 	u.flight = nil
 }

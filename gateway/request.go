@@ -78,22 +78,21 @@ type call struct {
 	client     string
 
 	// What they sent. The body is read at most once, by whichever step first needs it.
-	accepts accepts
-	bytes   hold.Buffer
-	wasRead bool
-	readErr error
-	body    message.Body
-	fault   *message.Fault
-	modern  bool
+	accepts         accepts
+	bytes           hold.Buffer
+	readErr         error
+	body            message.Body
+	fault           *message.Fault
+	wasRead, modern bool
 	// bytesInUse says that the transport may yet read them.
 	bytesInUse bool
 
 	// What it costs.
-	metered bool // the reply says how the caller's limits stand
-	open    []limit.Draw
-	draws   []limit.Draw
-	charged bool
-	receipt limit.Receipt
+	// metered says that the reply tells how the caller's limits stand.
+	metered, charged bool
+	open             []limit.Draw
+	draws            []limit.Draw
+	receipt          limit.Receipt
 
 	// What came of it.
 	deadline time.Time // zero without a timeout

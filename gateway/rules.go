@@ -61,7 +61,7 @@ func (c *call) applyRules(data []byte) ([]byte, error) {
 			return nil, unusable(err)
 		}
 		if raws[i] = r.Raw; !isSame(result, r.Result) {
-			raws[i], changed = message.WithMember(r.Raw, "result", result), true
+			raws[i], changed = r.WithResult(result), true
 		}
 	}
 	if !changed {
@@ -87,7 +87,7 @@ func (c *call) ruleResult(r message.Reply) (result []byte, err error) {
 		}
 	}
 	result = c.cacheList(r.ID, result)
-	if c.g.tools.VariesByPlan() && c.mayAnswer(r.ID, listsTools) && string(message.Member(result, "cacheScope")) == scopePublic {
+	if c.modern && c.g.tools.VariesByPlan() && c.mayAnswer(r.ID, listsTools) && string(message.Member(result, "cacheScope")) == scopePublic {
 		result = message.WithMember(result, "cacheScope", []byte(scopePrivate))
 	}
 	return result, nil

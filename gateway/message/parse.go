@@ -294,18 +294,22 @@ func tooDeep(data []byte) bool {
 	depth, inString := 0, false
 	for i := 0; i < len(data) && depth <= MaxDepth; i++ {
 		switch c := data[i]; {
+		case !isStructural[c]:
 		case c == '"':
 			inString = !inString
 		case c == '\\':
 			i++
-		case !inString && (c == '{' || c == '['):
+		case inString:
+		case c == '{' || c == '[':
 			depth++
-		case !inString && (c == '}' || c == ']'):
+		default:
 			depth--
 		}
 	}
 	return depth > MaxDepth
 }
+
+var isStructural = [256]bool{'"': true, '\\': true, '{': true, '[': true, '}': true, ']': true}
 
 func batchTooLong(maxBatch int) *Fault {
 	if maxBatch < 1 {

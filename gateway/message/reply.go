@@ -2,6 +2,7 @@ package message
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -14,6 +15,13 @@ type Reply struct {
 	Method string
 	// Raw is the whole message. ID and Result are slices of it, or nil.
 	Raw, ID, Result []byte
+	// resultEnd is where Result ends in Raw.
+	resultEnd int
+}
+
+// WithResult returns the message with another result, and no other change.
+func (r Reply) WithResult(result []byte) []byte {
+	return slices.Concat(r.Raw[:r.resultEnd-len(r.Result)], result, r.Raw[r.resultEnd:])
 }
 
 // ReadReplies splits a JSON body, or an event's data, into its messages.
@@ -44,7 +52,10 @@ func (s *scanner) reply() (r Reply) {
 		case "method":
 			r.Method = string(unquote(value))
 		case "result":
-			r.Kind, r.Result = Response, value
+			if r.Result != nil { // clients could differ on which to read
+				s.err = ErrMalformed
+			}
+			r.Kind, r.Result, r.resultEnd = Response, value, s.offset()-start
 		case "error":
 			r.Kind = Response
 		}

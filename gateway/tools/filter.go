@@ -1,17 +1,45 @@
 package tools
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 )
 
 // FilterList removes the hidden tools from the raw result of a tools/list
 // reply, and changes no other byte. With none to hide it returns result
-// itself. It fails on a list in which a client might find a tool that we did
+// itself; what it returns must not be changed. It fails on a list in which a client might find a tool that we did
 // not, such as one with a repeated key or an entry without a name.
 //
 // A lock is held against the definitions in this very result.
 func (p *Policy) FilterList(result []byte, plan string) ([]byte, error) {
+	f := p.lastFiltered.Load()
+	if f == nil || f.plan != plan || !bytes.Equal(f.listed, result) {
+		var err error
+		if f, err = p.filter(bytes.Clone(result), plan); err != nil {
+			return nil, err
+		}
+		p.lastFiltered.Store(f)
+	}
+	if p.lock != nil {
+		p.reconcile(f.matching, f.differing)
+	}
+	if len(f.shown) == len(result) {
+		return result, nil
+	}
+	return f.shown, nil
+}
+
+// filtered is what came of one list. The last is kept, because a server sends
+// the same bytes time after time, and comparing them is far quicker than reading them.
+type filtered struct {
+	listed, shown []byte
+	plan          string
+	// matching and differing name the tools that were held against the lock.
+	matching, differing []string
+}
+
+func (p *Policy) filter(result []byte, plan string) (*filtered, error) {
 	listed, err := readPage(result)
 	if err != nil {
 		return nil, err
@@ -31,10 +59,7 @@ func (p *Policy) FilterList(result []byte, plan string) ([]byte, error) {
 			hidden, differing = append(hidden, i), append(differing, tool.name)
 		}
 	}
-	if p.lock != nil {
-		p.reconcile(matching, differing)
-	}
-	return listed.without(hidden), nil
+	return &filtered{listed: result, shown: listed.without(hidden), plan: plan, matching: matching, differing: differing}, nil
 }
 
 // reconcile has the catalogue fetched again if a caller's own list disagrees

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync/atomic"
 
 	"go.uber.org/zap"
 
@@ -27,6 +28,8 @@ type Policy struct {
 	schemas   map[string][]*inputschema.Schema // the operator's, by tool
 	lock      *Lock                            // nil without one
 	catalogue *catalogue
+
+	lastFiltered atomic.Pointer[filtered]
 }
 
 // New reads the schema and lock files, and contacts nothing. The transport
