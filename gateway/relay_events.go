@@ -17,12 +17,8 @@ import (
 	"github.com/mcpgate/mcpgate/gateway/upstream"
 )
 
-const (
-	// heartbeatAfter is the silence after which a stream gets a comment.
-	heartbeatAfter = 15 * time.Second
-	// idleBuffer is where a stream that only listens starts.
-	idleBuffer = 63
-)
+// heartbeatAfter is the silence after which a stream gets a comment.
+const heartbeatAfter = 15 * time.Second
 
 // eventRelay passes an event stream on, each event as soon as it is whole.
 type eventRelay struct {
@@ -58,10 +54,7 @@ type glimpse struct {
 
 func (c *call) relayEvents(reply *upstream.Response, source io.Reader, ruled bool) {
 	e := &eventRelay{c: c, reply: reply, unanswered: c.requests(), unflushed: true}
-	e.reader = sse.Reader{Source: source, Buffer: c.newBuffer()}
-	if c.isIdleStream() {
-		e.reader.Buffer.Reserve(idleBuffer)
-	}
+	e.reader = sse.Reader{Source: source, Buffer: c.newBuffer(), Quiet: c.isIdleStream()}
 	if ruled {
 		e.reader.Limit = maxReply
 	}

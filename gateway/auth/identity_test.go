@@ -24,7 +24,7 @@ func TestHeaderValuesAreValidBoundedAndDistinct(t *testing.T) {
 			t.Fatalf("two texts give %q", value)
 		}
 	})
-	for _, plain := range []string{"auth0|42", "alice@example.com", "Müller & Söhne"} {
+	for _, plain := range []string{"auth0|42", "user@example.com", "Café & Crème"} {
 		if value := headerValue(plain); value != plain {
 			t.Errorf("%q became %q", plain, value)
 		}

@@ -65,7 +65,7 @@ func TestOnlyPublicSigningKeysOfASetAreUsed(t *testing.T) {
 	sign := func(algorithm jose.SignatureAlgorithm, key jose.JSONWebKey) string {
 		signer, err := jose.NewSigner(jose.SigningKey{Algorithm: algorithm, Key: key}, nil)
 		must(t, err)
-		signed, err := signer.Sign(fmt.Appendf(nil, `{"iss":%q,"sub":"alice","aud":%q,"exp":9e9,"scp":"a b"}`, issuer.URL, resource))
+		signed, err := signer.Sign(fmt.Appendf(nil, `{"iss":%q,"sub":"user-1","aud":%q,"exp":9e9,"scp":"a b"}`, issuer.URL, resource))
 		must(t, err)
 		token, err := signed.CompactSerialize()
 		must(t, err)

@@ -47,7 +47,7 @@ func TestClaims(t *testing.T) {
 			c.change(&claims)
 			if c.want != nil {
 				i.refuses(issuer.Sign(claims), c.want)
-			} else if identity := i.admits(issuer.Sign(claims)); *identity != *tokenIdentity(issuer.URL, "alice") {
+			} else if identity := i.admits(issuer.Sign(claims)); *identity != *tokenIdentity(issuer.URL, "user-1") {
 				t.Errorf("got %+v", identity)
 			}
 		})

@@ -3,7 +3,6 @@
 package message
 
 import (
-	"fmt"
 	"strings"
 )
 
@@ -85,33 +84,4 @@ func (m *Message) IsHousekeeping() bool {
 // IsList reports whether method is one of the four that list what a server has.
 func IsList(method string) bool {
 	return method == ListTools || method == "prompts/list" || method == "resources/list" || method == "resources/templates/list"
-}
-
-// The codes that JSON-RPC and MCP define, as far as the gateway sends them.
-const (
-	CodeNotJSON        = -32700
-	CodeInvalidRequest = -32600
-	CodeInvalidParams  = -32602
-	CodeHeaderMismatch = -32020
-)
-
-// Fault is why a body cannot be admitted. Its text is for the client.
-type Fault struct {
-	Code int
-	Text string
-}
-
-func (f *Fault) Error() string { return f.Text }
-
-func faultf(code int, format string, args ...any) *Fault {
-	return &Fault{Code: code, Text: fmt.Sprintf(format, args...)}
-}
-
-// Clip shortens a caller's text to what a message or a log line should carry.
-func Clip(text string) string {
-	const most = 128
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
 }

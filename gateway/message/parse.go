@@ -3,7 +3,6 @@ package message
 import (
 	"bytes"
 	"errors"
-	"io"
 	"math"
 	"strconv"
 	"strings"
@@ -284,51 +283,4 @@ func validID(id []byte) bool {
 	}
 	n, err := strconv.ParseFloat(string(id), 64)
 	return err == nil && n == math.Trunc(n)
-}
-
-// tooDeep walks only a body with enough brackets to be in doubt.
-func tooDeep(data []byte) bool {
-	if len(data) <= MaxDepth || bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= MaxDepth {
-		return false
-	}
-	depth, inString := 0, false
-	for i := 0; i < len(data) && depth <= MaxDepth; i++ {
-		switch c := data[i]; {
-		case !isStructural[c]:
-		case c == '"':
-			inString = !inString
-		case c == '\\':
-			i++
-		case inString:
-		case c == '{' || c == '[':
-			depth++
-		default:
-			depth--
-		}
-	}
-	return depth > MaxDepth
-}
-
-var isStructural = [256]bool{'"': true, '\\': true, '{': true, '[': true, '}': true, ']': true}
-
-func batchTooLong(maxBatch int) *Fault {
-	if maxBatch < 1 {
-		return faultf(CodeInvalidRequest, "This server takes no batches; send one message per request.")
-	}
-	return faultf(CodeInvalidRequest, "The batch has more than %d messages; split it.", maxBatch)
-}
-
-func explain(err error, data []byte) *Fault {
-	syntax, located := errors.AsType[*jsontext.SyntacticError](err)
-	switch {
-	case len(bytes.TrimSpace(data)) == 0:
-		return faultf(CodeNotJSON, "The body is empty; send a JSON-RPC message.")
-	case bytes.HasPrefix(data, []byte("\uFEFF")):
-		return faultf(CodeNotJSON, "The body starts with a byte order mark; send UTF-8 without one.")
-	case !located || errors.Is(err, io.ErrUnexpectedEOF):
-		return faultf(CodeNotJSON, "The body ends in the middle of its JSON; send all of it.")
-	case errors.Is(err, jsontext.ErrDuplicateName):
-		return faultf(CodeInvalidRequest, "The key %q is repeated, so parsers disagree on it; send it once.", Clip(syntax.JSONPointer.LastToken()))
-	}
-	return faultf(CodeNotJSON, "The body is not JSON at byte %d: %s.", syntax.ByteOffset, Clip(syntax.Err.Error()))
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"net/url"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -13,25 +15,41 @@ import (
 	"github.com/mcpgate/mcpgate/config"
 )
 
-const (
-	// connectTimeout bounds a new connection. No call waits that long for one.
-	connectTimeout = time.Second
-	poolSize       = 32
-	// resp2 spares each command the system call that looks for RESP3's pushes.
-	resp2 = 2
-)
+// connectTimeout bounds a new connection. No call waits that long for one.
+const connectTimeout = time.Second
 
-// newClient returns a client that never retries, since a command whose reply
-// was lost may have run, and that obeys its context's deadline. It has one
-// pool and uses its connections in turn, so that the ones that a probe has
-// opened stay ready for all.
+// tuning overrides a URL's own parameters, which is the one way to set an
+// option on all three kinds of client.
+var tuning = url.Values{
+	// A command whose reply was lost may have run.
+	"max_retries":             {"-1"},
+	"context_timeout_enabled": {"true"},
+	"dialer_retries":          {"1"},
+	"dial_timeout":            {connectTimeout.String()},
+	// One pool, used in turn, keeps the connections that a probe opened ready for all.
+	"pool_size":          {"32"},
+	"pipeline_pool_size": {"-1"},
+	"pool_fifo":          {"true"},
+	"disable_identity":   {"true"},
+	// RESP3 costs each command a system call that looks for pushes.
+	"protocol": {"2"},
+}
+
 func newClient(cfg config.Redis) (redis.UniversalClient, error) {
-	// The library's errors about a URL quote parts of it, which may be of the password.
+	// The libraries' errors about a URL quote parts of it, which may be of the password.
 	wrongURL := fmt.Errorf("that is not a URL for mode %s; check the mode, the database number and the parameters, and percent-encode any of / ? # @ %% in the password", cfg.Mode)
+	address, err := url.Parse(cfg.URL)
+	if err != nil {
+		return nil, wrongURL
+	}
+	parameters := address.Query()
+	maps.Copy(parameters, tuning)
+	address.RawQuery = parameters.Encode()
+
 	noMaintenance := &maintnotifications.Config{Mode: maintnotifications.ModeDisabled} // it stretches timeouts
 	switch cfg.Mode {
 	case config.RedisSentinel:
-		o, err := redis.ParseFailoverURL(cfg.URL)
+		o, err := redis.ParseFailoverURL(address.String())
 		if err != nil {
 			return nil, wrongURL
 		}
@@ -39,31 +57,22 @@ func newClient(cfg config.Redis) (redis.UniversalClient, error) {
 			return nil, errors.New("a sentinel's URL names the primary; add ?master_name=<name>")
 		}
 		o.ReplicaOnly, o.RouteByLatency, o.RouteRandomly = false, false, false
-		tune(&o.MaxRetries, &o.DialerRetries, &o.Protocol, &o.PoolSize, &o.PipelinePoolSize, &o.DialTimeout, &o.ContextTimeoutEnabled, &o.DisableIdentity, &o.PoolFIFO)
 		return redis.NewFailoverClient(o), nil
 	case config.RedisCluster:
-		o, err := redis.ParseClusterURL(cfg.URL)
+		o, err := redis.ParseClusterURL(address.String())
 		if err != nil {
 			return nil, wrongURL
 		}
 		o.MaintNotificationsConfig = noMaintenance
-		tune(&o.MaxRetries, &o.DialerRetries, &o.Protocol, &o.PoolSize, &o.PipelinePoolSize, &o.DialTimeout, &o.ContextTimeoutEnabled, &o.DisableIdentity, &o.PoolFIFO)
 		return redis.NewClusterClient(o), nil
 	default:
-		o, err := redis.ParseURL(cfg.URL)
+		o, err := redis.ParseURL(address.String())
 		if err != nil {
 			return nil, wrongURL
 		}
 		o.MaintNotificationsConfig = noMaintenance
-		tune(&o.MaxRetries, &o.DialerRetries, &o.Protocol, &o.PoolSize, &o.PipelinePoolSize, &o.DialTimeout, &o.ContextTimeoutEnabled, &o.DisableIdentity, &o.PoolFIFO)
 		return redis.NewClient(o), nil
 	}
-}
-
-// tune sets the options that the three kinds of client have in common, though in no common type.
-func tune(retries, dials, protocol, pool, pipelinePool *int, dialTimeout *time.Duration, obeyContext, anonymous, inTurn *bool) {
-	*retries, *dials, *protocol, *pool, *pipelinePool = -1, 1, resp2, poolSize, -1
-	*dialTimeout, *obeyContext, *anonymous, *inTurn = connectTimeout, true, true, true
 }
 
 // LogLibraryTo sends what go-redis would print, such as each failed dial, to

@@ -10,8 +10,12 @@ import (
 	"github.com/mcpgate/mcpgate/gateway/hold"
 )
 
-// passSize is the most of one event that a passing reader holds.
-const passSize = 64 << 10
+const (
+	// passSize is the most of one event that a passing reader holds.
+	passSize = 64 << 10
+	// Between events, a reader's buffer has one of these sizes.
+	usualSize, quietSize = 512, 64
+)
 
 // Piece is a run of the stream's bytes, valid until the next call of the reader.
 // Together, the pieces are the stream.
@@ -32,6 +36,8 @@ type Reader struct {
 	// Limit, if not zero, makes every piece a whole event, and a larger event
 	// an error. Otherwise a large event passes in several pieces.
 	Limit int
+	// Quiet says that events are rare, so that it pays to hold less between them.
+	Quiet bool
 
 	start, scanned int  // in Buffer: the next piece, and the end of what was searched
 	inLine         bool // the current line has begun
@@ -79,14 +85,18 @@ func (r *Reader) yield(last bool) Piece {
 // compact drops what was yielded. Between events it lets a grown buffer go,
 // so that an idle stream holds next to nothing.
 func (r *Reader) compact() {
-	data := r.Buffer.Bytes
-	if r.start == len(data) && !r.midEvent && cap(data) > 1<<10 {
+	data, resting := r.Buffer.Bytes, usualSize
+	if r.Quiet {
+		resting = quietSize
+	}
+	if r.start == len(data) && !r.midEvent && cap(data) != resting {
 		r.Buffer.Release()
+		r.Buffer.Reserve(resting - 1)
 	} else if r.start > 0 {
 		r.Buffer.Bytes = data[:copy(data, data[r.start:])]
 	}
 	r.start, r.scanned = 0, len(r.Buffer.Bytes)
-	if r.scanned > 1<<10 {
+	if r.scanned >= 2*usualSize {
 		r.Buffer.Reserve(passSize)
 	}
 }

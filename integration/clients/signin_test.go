@@ -25,7 +25,7 @@ import (
 func TestGoClientCallsWithAKey(t *testing.T) {
 	forEach(t, goClients, func(t *testing.T, k kind) {
 		g := startGateway(t, startFixture(t, k.revision), "keys file "+filepath.Join(t.TempDir(), "keys"))
-		key := g.Run(t, "mcp", "key", "create", "--account", "alice")
+		key := g.Run(t, "mcp", "key", "create", "--account", "user-1")
 		bearing := func(key string) *mcp.StreamableClientTransport {
 			return editing(g.URL, func(r *http.Request) { r.Header.Set("Authorization", "Bearer "+key) })
 		}

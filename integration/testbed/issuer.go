@@ -24,7 +24,7 @@ import (
 	"golang.org/x/oauth2"
 )
 
-// Issuer is a small OAuth authorization server, at which "alice" consents to
+// Issuer is a small OAuth authorization server, at which "user-1" consents to
 // everything at once.
 type Issuer struct {
 	URL string
@@ -96,10 +96,10 @@ type Claims struct {
 	Scp   []string `json:"scp,omitempty"`
 }
 
-// Claims returns sound claims for alice, which last an hour.
+// Claims returns sound claims for that user, which last an hour.
 func (i *Issuer) Claims(resource string, scopes ...string) Claims {
 	return Claims{Scope: strings.Join(scopes, " "), Claims: jwt.Claims{
-		Issuer: i.URL, Subject: "alice", Audience: jwt.Audience{resource},
+		Issuer: i.URL, Subject: "user-1", Audience: jwt.Audience{resource},
 		Expiry: jwt.NewNumericDate(time.Now().Add(time.Hour)), ID: rand.Text(),
 	}}
 }

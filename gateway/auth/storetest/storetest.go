@@ -60,7 +60,7 @@ func Holds(t *testing.T, store auth.Store, want ...auth.Entry) {
 
 func lifeOfAKey(t *testing.T, one, other auth.Store) {
 	ctx := t.Context()
-	key := NewKey(`Müller & "Söhne" {eu}/1`)
+	key := NewKey(`Café & "Crème" {eu}/1`)
 	key.Plan, key.Expires = "pro", key.Created.Add(1500*time.Millisecond)
 	Holds(t, other)
 
