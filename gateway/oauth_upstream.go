@@ -62,7 +62,8 @@ func (c *call) forwardOAuth() *refusal {
 	}
 	defer reply.Close()
 	if location, ok := reply.Redirect(); ok && reply.IsOwn(location) {
-		return c.relayWhole(reply, nil) // its body may repeat the location, unchanged
+		c.relayWhole(reply, nil) // its body may repeat the location, unchanged
+		return nil
 	}
 	return c.relayBytes(reply)
 }

@@ -52,7 +52,8 @@ var outgoing = sync.Pool{New: func() any { return new(upstream.Request) }}
 // newRequest is the client's request, with only our word on who sent it.
 func (c *call) newRequest() *upstream.Request {
 	request := outgoing.Get().(*upstream.Request)
-	set := append(request.Set,
+	set := request.Set
+	set = append(set,
 		upstream.Field{Name: "X-Forwarded-Proto", Value: c.scheme()},
 		upstream.Field{Name: "X-Forwarded-Host", Value: c.r.Host})
 	if c.peer.Address.IsValid() {

@@ -75,7 +75,8 @@ func (c *call) log(event *activity.Call, client string, unlogged int) {
 	}
 	room := logFields.Get().(*[8]zap.Field)
 	defer logFields.Put(room)
-	fields := append(room[:0], zap.String("method", event.Method))
+	fields := room[:0]
+	fields = append(fields, zap.String("method", event.Method))
 	optional := func(key, value string) {
 		if value != "" {
 			fields = append(fields, zap.String(key, value))

@@ -74,14 +74,14 @@ func (c *call) relayJSON(reply *upstream.Response, source io.Reader) *refusal {
 	if err != nil {
 		return c.refuseFailure(err, badReply)
 	}
-	return c.relayWhole(reply, body)
+	c.relayWhole(reply, body)
+	return nil
 }
 
 // relayWhole sends the reply's head with a body that we hold.
-func (c *call) relayWhole(reply *upstream.Response, body []byte) *refusal {
+func (c *call) relayWhole(reply *upstream.Response, body []byte) {
 	c.relayHead(reply, int64(len(body)))
 	_, _ = c.w.Write(body)
-	return nil
 }
 
 // relayHead sends the upstream's status and headers, but for those that are

@@ -57,9 +57,11 @@ func (c *call) unwrapEvents(reply *upstream.Response, source io.Reader) *refusal
 	reply.Header["Content-Type"] = jsonContent
 	if len(answers) == 0 {
 		reply.Status = http.StatusAccepted
-		return c.relayWhole(reply, nil)
+		c.relayWhole(reply, nil)
+		return nil
 	}
-	return c.relayWhole(reply, message.Join(answers, c.body.Batch))
+	c.relayWhole(reply, message.Join(answers, c.body.Batch))
+	return nil
 }
 
 // nextReplies returns the messages of the next event, held to the rules.
