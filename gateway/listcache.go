@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -170,13 +171,20 @@ func isCacheable(result []byte) bool {
 	return result[0] == '{' && (kind == "" || kind == `"complete"`) && string(message.Member(result, "cacheScope")) != scopePrivate
 }
 
-// note gives up on keeping a reply whose headers mark it private.
+// note gives up on keeping a reply whose headers mark it private, or say that
+// it varies by more than the gateway decides.
 func (u *cacheUse) note(header http.Header) {
-	if u.keys != nil && strings.Contains(strings.ToLower(strings.Join(header["Cache-Control"], ",")), "private") {
+	if u.keys == nil {
+		return
+	}
+	varies := strings.Trim(ourVary.ReplaceAllString(strings.Join(header["Vary"], ","), ""), ", ") != ""
+	if varies || strings.Contains(strings.ToLower(strings.Join(header["Cache-Control"], ",")), "private") {
 		u.keys = nil
 		u.land()
 	}
 }
+
+var ourVary = regexp.MustCompile(`(?i)accept(-encoding|-language)?|origin|authorization|cookie|access-control-[a-z-]+|mcp-[a-z-]+`)
 
 // land lets those who wait for this call go on.
 func (u *cacheUse) land() {

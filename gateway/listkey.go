@@ -14,7 +14,7 @@ import (
 // be kept with its hidden tools already taken out.
 type listKey struct {
 	method, cursor, query, plan string
-	// headers are those that may matter, the revision among them.
+	// headers are the Host and those that may choose a list, the revision among them.
 	headers string
 	caller  limit.Subject
 }
@@ -24,16 +24,16 @@ func (c *call) listKeys() []listKey {
 	if c.g.lists == nil || !slices.ContainsFunc(c.requests(), isPlainList) {
 		return nil
 	}
-	shared := listKey{query: c.r.URL.RawQuery, plan: c.caller.Plan}
+	shared := listKey{headers: strings.ToLower(c.r.Host), query: c.r.URL.RawQuery, plan: c.caller.Plan}
 	if c.identity != nil {
 		shared.caller = c.identity.Caller
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.r.Header)) {
 		switch {
-		case isImmaterial(name) || name == "Authorization" && c.identity != nil:
-		case name != message.HeaderRevision && credentialHeader.MatchString(name):
+		case name == "Authorization" && c.identity != nil || name == "User-Agent" || name == "Mcp-Method" || isWithheldFromProxy(name):
+		case credentialHeader.MatchString(name):
 			return nil
-		default:
+		case choosingHeader.MatchString(name):
 			shared.headers += name + ":" + strings.Join(c.r.Header[name], ",") + "\n"
 		}
 	}
@@ -54,18 +54,9 @@ func isPlainList(m *message.Message) bool {
 // credentialHeader matches a session, and what looks like a credential for the upstream.
 var credentialHeader = regexp.MustCompile(`(?i)auth|key|token|secret|credential|session|signature|jwt|oidc|passw`)
 
-// isImmaterial reports whether a header says only how a request travelled. Any
-// other may choose the list, as Accept-Language or a tenant's name can.
-func isImmaterial(name string) bool {
-	switch name {
-	case "Accept", "Accept-Encoding", "Content-Type", "Content-Length", "Connection", "Cache-Control", "Pragma", "Priority",
-		"User-Agent", "Referer", "Cookie", "Mcp-Method", "Via", "Forwarded", "X-Real-Ip", "X-Request-Id",
-		"Traceparent", "Tracestate", "Baggage", "Sentry-Trace", "X-Amzn-Trace-Id", "X-Cloud-Trace-Context",
-		"Cdn-Loop", "Cf-Ray", "Cf-Connecting-Ip", "Cf-Ipcountry", "Cf-Visitor":
-		return true
-	}
-	return isWithheldFromProxy(name) || strings.HasPrefix(name, "Sec-")
-}
+// choosingHeader matches those by which a server may choose among lists. The
+// rest stay out of the key, since proxies stamp each request with ids of their own.
+var choosingHeader = regexp.MustCompile(`(?i)mcp-|language|user|identity|tenant|account|org|workspace|project|team|role|group`)
 
 // listKeyOf finds the list that an answer is to. If messages share its id,
 // nobody can tell, and a caller could have one answer kept in another's place.

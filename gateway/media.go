@@ -99,7 +99,7 @@ func (c *call) checkAccept() *refusal {
 			return nil
 		}
 	}
-	return notAcceptable.because("The client must take both of MCP's types; send Accept: " + acceptBoth + ".")
+	return notAcceptable.because("Accept does not list the types that MCP replies in; send Accept: " + acceptBoth + ".")
 }
 
 // mediaRanges yields each range of an Accept header, with its weight.

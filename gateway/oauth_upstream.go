@@ -2,6 +2,8 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
+	"mime"
 	"net/http"
 	"net/url"
 	"path"
@@ -43,7 +45,7 @@ func (c *call) forwardOAuth() *refusal {
 		return refusal
 	}
 	if !c.isOAuthBody() {
-		return c.explainUnknownPath()
+		return wrongType.because("A sign-in route takes a form or a JSON object, in UTF-8 and not encoded, and never JSON-RPC.")
 	}
 	for name := range c.r.Header {
 		if strings.HasPrefix(name, "Mcp-") {
@@ -72,11 +74,12 @@ func (c *call) forwardOAuth() *refusal {
 // message, in UTF-8. What we cannot read, the upstream might.
 func (c *call) isOAuthBody() bool {
 	body := bytes.TrimSpace(c.bytes.Bytes)
-	types := strings.ToLower(strings.Join(c.r.Header["Content-Type"], ";"))
+	_, params, err := mime.ParseMediaType(cmp.Or(strings.Join(c.r.Header["Content-Type"], ","), "text/plain"))
+	readsAsASCII := slices.Contains([]string{"", "utf-8", "utf8", "us-ascii", "iso-8859-1"}, strings.ToLower(params["charset"]))
 	switch {
 	case len(body) == 0:
 		return true
-	case c.r.Header["Content-Encoding"] != nil || strings.Count(types, "charset") != strings.Count(types, "charset=utf-8"):
+	case c.r.Header["Content-Encoding"] != nil || err != nil || !readsAsASCII:
 		return false
 	case body[0] == '{':
 		return message.IsOtherJSON(body)

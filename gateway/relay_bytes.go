@@ -86,9 +86,14 @@ func (b *byteRelay) wait() {
 	defer b.mu.Unlock()
 	if b.begun {
 		b.c.flush()
-	} else if b.grace == nil && (len(b.held) > 0 || isEventStream(b.reply.Header)) {
+	} else if b.grace == nil && (len(b.held) > 0 && !b.isShort() || isEventStream(b.reply.Header)) {
 		b.grace = time.AfterFunc(headGrace, b.sendHeld)
 	}
+}
+
+// isShort reports whether the whole reply is declared to fit the buffer.
+func (b *byteRelay) isShort() bool {
+	return b.reply.Length >= 0 && b.reply.Length <= int64(len(copyBuffer{}))
 }
 
 func (b *byteRelay) sendHeld() {

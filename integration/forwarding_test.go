@@ -309,7 +309,7 @@ func TestAnEventDoesNotWaitForTheChunkAfterIt(t *testing.T) {
 	g, _ := start(t, func(x *testbed.Exchange) {
 		conn, _, _ := http.NewResponseController(x.ResponseWriter).Hijack()
 		defer conn.Close()
-		fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n%x;a=b\r\n%s\r\n50\r\ndata:", len(event), event)
+		fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n%x;a=%0300d\r\n%s\r\n50\r\ndata:", len(event), 0, event)
 		_, _ = io.Copy(io.Discard, conn)
 	})
 	for _, stream := range []*http.Response{listen(t, g), g.Open(t, http.MethodPost, "/mcp", strings.NewReader(echo))} {

@@ -280,7 +280,7 @@ func TestTheUpstreamsOwnOAuth(t *testing.T) {
 
 		g, up := start(t, behave, "oauth upstream /login/*")
 		for _, path := range []string{"/token", "/register", "/login/step"} {
-			equal(t, path, g.Do(t, http.MethodPost, path, "a=1", "Cookie: c=1", "Content-Type: application/x-www-form-urlencoded").Body, "c=1a=1")
+			equal(t, path, g.Do(t, http.MethodPost, path, "a=1", "Cookie: c=1", "Content-Type: application/x-www-form-urlencoded; charset=ISO-8859-1").Body, "c=1a=1")
 		}
 		equal(t, "discovery", g.Do(t, http.MethodGet, "/.well-known/oauth-authorization-server/mcp", "").Status, 200)
 		for to, want := range map[string]string{"http://localhost:7/callback": "http://localhost:7/callback", up.URL + "/login/step": "http://" + g.Address + "/login/step"} {
@@ -293,7 +293,7 @@ func TestTheUpstreamsOwnOAuth(t *testing.T) {
 			g.Do(t, http.MethodPost, "/token", body)
 		}
 		g.Do(t, http.MethodPost, "/token", "+AHs-"+echo[1:], "Content-Type: application/json; charset=utf-7")
-		contains(t, g.Do(t, http.MethodPost, "/register", `{"client_name":"a"}`).Body, "client_name")
+		contains(t, g.Do(t, http.MethodPost, "/register", `{"client_name":"a","method":"b"}`, `Content-Type: application/json; charset="utf-8"`).Body, "client_name")
 		equal(t, "calls that went round the checks", len(up.Calls()), 0)
 	})
 }

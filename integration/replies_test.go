@@ -130,7 +130,7 @@ func TestWhatTheListCacheKeepsApart(t *testing.T) {
 		fetches("a revision", 1, post(list, "MCP-Protocol-Version: 2025-06-18"))
 		fetches("a query", 1, func() testbed.Reply { return g.Do(t, http.MethodPost, "/mcp?tenant=2", list) })
 		fetches("a modern client", 1, func() testbed.Reply { return postModern(t, g, "tools/list", "") })
-		fetches("a trace", 0, post(list, "Traceparent: 1", "User-Agent: other"))
+		fetches("a trace", 0, post(list, "Traceparent: 1", "X-Amz-Cf-Id: 1", "User-Agent: other"))
 		fetches("a tenant", 1, post(list, "X-Tenant: a"))
 		fetches("other params", 2, post(testbed.Request("tools/list", `"tag":"x"`)))
 		fetches("a session", 2, post(list, "Mcp-Session-Id: s"))
@@ -149,6 +149,9 @@ func TestTheListCacheMergesMissesAndForgets(t *testing.T) {
 			x.Stream(testbed.Event(listChanged), testbed.Event(x.Answer()))
 		case query == "body":
 			x.Stream(testbed.Event(`{"jsonrpc":"2.0","id":7,"result":{"tools":[],"cacheScope":"private"}}`))
+		case query == "vary":
+			x.Header().Set("Vary", "Origin, X-Edition")
+			testbed.AsJSON(x)
 		case query == "header":
 			x.Header().Set("Cache-Control", "Private")
 			testbed.AsJSON(x)
@@ -167,10 +170,10 @@ func TestTheListCacheMergesMissesAndForgets(t *testing.T) {
 	g.Post(t, list)
 	equal(t, "fetches after list_changed", len(up.Seen("tools/list")), 2)
 	time.Sleep(3 * time.Second)
-	for _, query := range []string{"", "body", "body", "header", "header"} {
+	for _, query := range []string{"", "body", "body", "header", "header", "vary", "vary"} {
 		served(t, g.Do(t, http.MethodPost, "/mcp?"+query, list))
 	}
-	equal(t, "fetches of old and private lists", len(up.Seen("tools/list")), 7)
+	equal(t, "fetches of old and private lists", len(up.Seen("tools/list")), 9)
 }
 
 func TestAnUpstreamThatIsDown(t *testing.T) {
@@ -191,6 +194,8 @@ func TestTimeouts(t *testing.T) {
 		g, _ := start(t, func(x *testbed.Exchange) {
 			if x.Request.URL.RawQuery == "head" {
 				x.Header().Set("Content-Type", "application/json")
+				x.Header().Set("Content-Length", "100")
+				_, _ = io.WriteString(x, `{"jsonrpc"`)
 				_ = http.NewResponseController(x.ResponseWriter).Flush()
 			} else if x.Request.URL.RawQuery != "silent" {
 				x.Stream("id: 1\n" + testbed.Event(progress))

@@ -263,14 +263,14 @@ func (t targets) of(method string) (target []byte, acts bool) {
 	return nil, false
 }
 
-// IsOtherJSON reports whether data is one strict JSON object that no parser
-// could take for a JSON-RPC message.
+// IsOtherJSON reports whether data is one strict JSON object that no server
+// could take for a call, since it has neither jsonrpc nor params.
 func IsOtherJSON(data []byte) bool {
 	s := newScanner(data)
 	defer s.free()
 	entered := s.enter('{')
 	for entered && s.more() {
-		if name, _ := s.name(), s.value(); bytes.EqualFold(name, []byte("jsonrpc")) || bytes.EqualFold(name, []byte("method")) {
+		if name, _ := s.name(), s.value(); bytes.EqualFold(name, []byte("jsonrpc")) || bytes.EqualFold(name, []byte("params")) {
 			return false
 		}
 	}

@@ -19,7 +19,9 @@ func (p *Policy) FilterList(result []byte, plan string) ([]byte, error) {
 		if f, err = p.filter(bytes.Clone(result), plan); err != nil {
 			return nil, err
 		}
-		p.lastFiltered.Store(f)
+		if len(result) <= maxRemembered {
+			p.lastFiltered.Store(f)
+		}
 	}
 	if p.lock != nil {
 		p.reconcile(f.matching, f.differing)
@@ -29,6 +31,8 @@ func (p *Policy) FilterList(result []byte, plan string) ([]byte, error) {
 	}
 	return f.shown, nil
 }
+
+const maxRemembered = 4 << 20
 
 // filtered is what came of one list. The last is kept, because a server sends
 // the same bytes time after time, and comparing them is far quicker than reading them.

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -61,8 +62,14 @@ func (c *chunks) next() error {
 	return io.EOF
 }
 
+// line returns the next line, or its start if it is longer than a quiet stream's buffer.
 func (c *chunks) line() ([]byte, error) {
+	const longest = 8 << 10
 	line, err := c.conn.reader.ReadSlice('\n')
+	for read := len(line); errors.Is(err, bufio.ErrBufferFull) && read < longest; read += c.conn.reader.Size() {
+		line = bytes.Clone(line)
+		_, err = c.conn.reader.ReadSlice('\n')
+	}
 	return bytes.TrimRight(line, "\r\n"), unexpected(err)
 }
 

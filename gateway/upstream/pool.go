@@ -20,8 +20,12 @@ var errNoReplica = errors.New("no upstream has that tag")
 // errNotSent marks a failure that came before any of the request left.
 var errNotSent = errors.New("the request was not sent")
 
-// restAfterFailure is how long a replica that failed is passed over.
-const restAfterFailure = 2 * time.Second
+const (
+	// restAfterFailure is how long a replica that failed is passed over.
+	restAfterFailure = 2 * time.Second
+	// frozenAfter is how many timeouts in a row count as a failure. One is only a slow tool.
+	frozenAfter = 3
+)
 
 // transport carries requests to one replica.
 type transport interface {
@@ -41,6 +45,8 @@ type replica struct {
 	busy atomic.Int64
 	// restUntil is in Unix nanoseconds, and zero while the replica answers.
 	restUntil atomic.Int64
+	// timeouts counts those since its last answer.
+	timeouts atomic.Int64
 }
 
 // Pool is the replicas of one MCP server.
@@ -180,14 +186,13 @@ func (r *replica) exchange(ctx context.Context, request *Request, at target, rep
 	r.busy.Add(reply.load)
 	if err := r.send(ctx, request, at, reply); err != nil {
 		r.busy.Add(-reply.load)
-		if why := reply.stopped(ctx); why == nil || errors.Is(why, context.DeadlineExceeded) {
+		if why := reply.stopped(ctx); why == nil || errors.Is(why, context.DeadlineExceeded) && r.timeouts.Add(1) >= frozenAfter {
 			r.restUntil.Store(time.Now().Add(restAfterFailure).UnixNano())
 		}
 		return fmt.Errorf("upstream %s: %w", r.label, err)
 	}
-	if r.restUntil.Load() != 0 {
-		r.restUntil.Store(0)
-	}
+	r.restUntil.Store(0)
+	r.timeouts.Store(0)
 	return nil
 }
 
