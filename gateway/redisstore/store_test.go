@@ -192,3 +192,19 @@ func TestADistantRedisIsNotTakenForDown(t *testing.T) {
 	}
 	all.Wait()
 }
+
+func TestInstancesWhoseClocksDifferShareOneWindow(t *testing.T) {
+	s := openStore(t, testbed.StartRedis(t).URL, config.RedisStandalone)
+	pair := [2]limit.Limiter{{Memory: limit.NewMemory(0), Shared: s}, {Memory: limit.NewMemory(0), Shared: s}}
+	admitted := 0
+	for i := range 40 {
+		draws := drawsOf(10, time.Minute, 1, 1)
+		now := func() time.Time { return time.Now().Add(time.Duration(i%2) * time.Hour) }
+		if _, err := pair[i%2].Charge(now, draws); err == nil && limit.Refused(draws) == nil {
+			admitted++
+		}
+	}
+	if admitted != 10 {
+		t.Errorf("admitted %d", admitted)
+	}
+}
