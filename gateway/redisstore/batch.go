@@ -57,14 +57,16 @@ func (s *Store) enqueue(tag int, write func(*call)) (*batch, *call) {
 
 // send ends a batch within the timeout, even if the client does not return.
 func (s *Store) send(b, before *batch) {
-	ctx, cancel := context.WithTimeout(context.Background(), s.timeout)
-	defer cancel()
-	defer context.AfterFunc(ctx, func() { s.end(b, ctx.Err()) })()
-
+	left := s.timeout
 	if before != nil {
-		before.await(s.timeout / overlap)
+		left -= before.await(s.timeout / overlap)
 	}
 	runtime.Gosched() // lets the requests that have already arrived join in
+
+	// The clock starts here: a wait for our own CPU says nothing about Redis.
+	ctx, cancel := context.WithTimeout(context.Background(), left)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { s.end(b, ctx.Err()) })()
 
 	s.batches.mu.Lock()
 	if s.batches.open == b {
@@ -90,18 +92,15 @@ func (s *Store) end(b *batch, err error) {
 	})
 }
 
-func (b *batch) await(patience time.Duration) {
-	select {
-	case <-b.done:
-		return
-	default:
-	}
-	timer := time.NewTimer(patience)
+// await returns how much of its patience it used.
+func (b *batch) await(patience time.Duration) time.Duration {
+	began, timer := time.Now(), time.NewTimer(patience)
 	defer timer.Stop()
 	select {
 	case <-b.done:
 	case <-timer.C:
 	}
+	return min(time.Since(began), patience)
 }
 
 func (b *batch) wait() error {
