@@ -71,10 +71,19 @@ func TestTLSAndUnixUpstreams(t *testing.T) {
 
 func TestIdleConnectionsAreNeverUsedOnceClosed(t *testing.T) {
 	t.Parallel()
-	g, up := start(t, testbed.AsJSON)
+	up, opened := testbed.NewUpstream(t, testbed.AsJSON), make(chan *net.TCPConn, 30)
+	up.Config.ConnState = func(conn net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			opened <- conn.(*net.TCPConn)
+		}
+	}
+	up.Start()
+	g := testbed.StartGateway(t, up.Address)
 	for range 20 {
 		served(t, g.Post(t, echo))
-		up.CloseClientConnections()
+		// Close alone sends nothing while a process that another test is starting holds a copy of the socket.
+		_ = (<-opened).CloseWrite()
+		time.Sleep(20 * time.Millisecond)
 	}
 	served(t, g.Post(t, echo))
 	time.Sleep(3500 * time.Millisecond) // Node would close it at five seconds
