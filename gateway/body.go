@@ -114,6 +114,11 @@ func (c *call) parseBody() {
 // skipBody bounds the wait for a body that nobody reads. Before it sends a
 // reply, net/http discards what is left of one.
 func (c *call) skipBody() {
+	// A relayed reply may outlast the deadline. Caddy sets it again at the end,
+	// and once it has passed that cancels the connection's next request.
+	if c.outcome != "" {
+		return
+	}
 	if !c.wasRead || errors.Is(c.readErr, hold.ErrTooLarge) || errors.Is(c.readErr, hold.ErrNoRoom) {
 		c.setReadDeadline(time.Now().Add(skipTime))
 	}

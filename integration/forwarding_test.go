@@ -340,3 +340,19 @@ func TestTheUpstreamsOwnAddressBecomesOurs(t *testing.T) {
 		equal(t, "Location", r.Header.Get("Location"), "http://"+g.Address+"/100%")
 	})
 }
+
+func TestASlowGETWithABodyDoesNotSpoilItsConnection(t *testing.T) {
+	t.Parallel()
+	g, _ := start(t, func(x *testbed.Exchange) {
+		if x.Request.Method != http.MethodGet {
+			testbed.AsJSON(x)
+			return
+		}
+		x.Stream("")
+		time.Sleep(400 * time.Millisecond)
+	})
+	for range 8 {
+		g.Do(t, http.MethodGet, "/mcp", "unwanted")
+		served(t, g.Post(t, echo))
+	}
+}
