@@ -2,7 +2,7 @@ package main
 
 import (
 	"fmt"
-	"math"
+	"slices"
 	"time"
 )
 
@@ -56,15 +56,14 @@ func (most target) judge(ratio float64) (goal, outcome string) {
 
 var ratioColumns = columns{"Scenario", "Cost", "Beside", "mcpgate takes:", "Best and worst round:", "Target:", "Verdict"}
 
-// tabulate judges the ratio of the medians. The spread of the rounds shows
-// whether the machine was quiet enough for that verdict.
+// tabulate judges the median of the rounds' ratios. Their spread shows whether
+// the machine was quiet enough for that verdict.
 func (c comparison) tabulate(t *trial, ours, theirs []sample) {
-	ratio := median(ours, c.measure.cost) / median(theirs, c.measure.cost)
-	best, worst := math.Inf(1), 0.0
-	for round := range ours {
-		r := c.measure.cost(ours[round]) / c.measure.cost(theirs[round])
-		best, worst = min(best, r), max(worst, r)
+	ratios := make([]float64, len(ours))
+	for round := range ratios {
+		ratios[round] = c.measure.cost(ours[round]) / c.measure.cost(theirs[round])
 	}
+	ratio, best, worst := median(ratios, func(r float64) float64 { return r }), slices.Min(ratios), slices.Max(ratios)
 	takes, spread := fmt.Sprintf("%.2fx as much", ratio), fmt.Sprintf("%.2f, %.2f", best, worst)
 	if ratio < 1 {
 		takes, spread = fmt.Sprintf("%.2fx less", 1/ratio), fmt.Sprintf("%.2f, %.2f", 1/best, 1/worst)

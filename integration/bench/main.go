@@ -128,8 +128,8 @@ func (o options) choose() ([]scenario, error) {
 	if _, timed := chosen[0].experiment.(race); o.profile != "" && (len(chosen) > 1 || !timed) {
 		return nil, errors.New("-profile takes one scenario of peers or wide; choose it like -run '^json$'")
 	}
-	if o.rounds < 1 || o.duration < 100*time.Millisecond {
-		return nil, errors.New("measure at least one round of 100ms")
+	if o.rounds < 1 || o.duration < turn {
+		return nil, fmt.Errorf("measure at least one round of %v", turn)
 	}
 	return chosen, nil
 }

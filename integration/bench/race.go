@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// race puts the same traffic through several systems. They take turns in each
-// round, so that a drift in the machine's speed falls on all alike.
+// race puts the same traffic through several systems. They take short turns,
+// so that a drift in the machine's speed falls on all alike.
 type race struct {
 	traffic traffic
 	subject gateway
@@ -33,11 +33,9 @@ func (r race) run(t *trial) {
 		p.loadFor(t, t.duration/2)
 	}
 	samples := map[string][]sample{}
-	for round := range t.rounds {
-		for turn := range proxies {
-			p := proxies[(round+turn)%len(proxies)]
-			p.loadFor(t, t.duration/10) // it dials again what it let go while idle
-			samples[p.system.String()] = append(samples[p.system.String()], p.loadFor(t, t.duration))
+	for range t.rounds {
+		for _, m := range round(t, proxies) {
+			samples[m.p.system.String()] = append(samples[m.p.system.String()], m.read())
 		}
 	}
 	if t.profile != "" {
@@ -53,6 +51,21 @@ func (r race) run(t *trial) {
 			c.tabulate(t, samples[r.subject.String()], theirs)
 		}
 	}
+}
+
+// turn is long beside a call, and short beside the swings of a shared machine.
+const turn = 100 * time.Millisecond
+
+func round(t *trial, proxies []*proxy) (meters []*meter) {
+	for _, p := range proxies {
+		meters = append(meters, p.meter(t))
+	}
+	for range t.duration / turn {
+		for _, m := range meters {
+			m.runFor(turn)
+		}
+	}
+	return meters
 }
 
 // launch starts the subject, and then each baseline that is installed.

@@ -137,10 +137,16 @@ func (g *Generator) drive(ctx context.Context, c client, body *bytes.Buffer, mor
 	return latencies, ctx.Err()
 }
 
-// Result is one run, in which every reply was the wanted one.
+// Result is one run or more, in which every reply was the wanted one.
 type Result struct {
 	Elapsed   time.Duration
 	latencies []time.Duration // in order
+}
+
+// Add counts another run in.
+func (r *Result) Add(other Result) {
+	r.Elapsed, r.latencies = r.Elapsed+other.Elapsed, append(r.latencies, other.latencies...)
+	slices.Sort(r.latencies)
 }
 
 // Calls returns how many calls were answered.
