@@ -75,8 +75,8 @@ func (c *conn) close() { _ = c.socket.Close() }
 // exchange sends a request and reads the head of its reply. On failure it
 // closes the connection, and nothing reads the request's body any more.
 func (c *conn) exchange(ctx context.Context, r *Request, to target, reply *Response) error {
-	x := &exchange{conn: c}
-	x.unwatch = context.AfterFunc(ctx, x.abort)
+	x := &exchange{conn: c, ctx: ctx}
+	c.owner.watcher.add(x)
 	c.reply, c.headRoom = reply, maxHeadSize
 	reply.attach(x)
 
@@ -145,7 +145,10 @@ func idlePatience(header http.Header) time.Duration {
 
 // exchange is one request's use of a connection.
 type exchange struct {
-	conn    *conn
+	conn *conn
+	ctx  context.Context
+	// place and unwatch are the watcher's.
+	place   int
 	unwatch func() bool
 	// over is set by whichever comes first of abort and close, so that a late
 	// abort cannot reach the connection's next exchange.
@@ -204,8 +207,8 @@ func (x *exchange) abort() {
 }
 
 func (x *exchange) close() {
-	x.unwatch()
 	c := x.conn
+	c.owner.watcher.remove(x)
 	reusable := x.finished && x.patience > 0 && c.reader.Buffered() == 0 && (x.writing == nil || x.written.Load())
 	if reusable && x.over.CompareAndSwap(false, true) {
 		c.reply = nil

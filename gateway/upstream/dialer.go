@@ -26,6 +26,7 @@ const (
 type dialer struct {
 	network, address string
 	tls              *tls.Config
+	watcher          watcher
 
 	mu      sync.Mutex
 	idle    []*conn // oldest first
