@@ -22,11 +22,15 @@ type batcher struct {
 	mu sync.Mutex
 	// open takes new requests, and last is the batch that was begun before it.
 	open, last *batch
+	// handover reaches a sender that has nothing to do.
+	handover chan *batch
 }
 
 type batch struct {
 	calls   []*call // by hash tag
 	entries int
+	// before is the batch to wait for, until this one is sent.
+	before *batch
 
 	finish sync.Once
 	done   chan struct{}
@@ -40,9 +44,13 @@ func (s *Store) enqueue(tag int, write func(*call)) (*batch, *call) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.open == nil || q.open.entries >= maxBatchEntries {
-		q.open = &batch{calls: make([]*call, s.tagCount()), done: make(chan struct{})}
-		go s.send(q.open, q.last)
+		q.open = &batch{calls: make([]*call, s.tagCount()), before: q.last, done: make(chan struct{})}
 		q.last = q.open
+		select {
+		case q.handover <- q.open:
+		default:
+			go s.send(q.open)
+		}
 	}
 	b := q.open
 	if b.calls[tag] == nil {
@@ -55,11 +63,30 @@ func (s *Store) enqueue(tag int, write func(*call)) (*batch, *call) {
 	return b, c
 }
 
+// startSenders starts one for the batch in flight and one for the next. A new
+// goroutine for each batch would spend a fifth of its time growing its stack.
+func (s *Store) startSenders(ctx context.Context) {
+	s.batches.handover = make(chan *batch)
+	for range 2 {
+		go func() {
+			for {
+				select {
+				case b := <-s.batches.handover:
+					s.send(b)
+				case <-ctx.Done():
+					return
+				}
+			}
+		}()
+	}
+}
+
 // send ends a batch within the timeout, even if the client does not return.
-func (s *Store) send(b, before *batch) {
+func (s *Store) send(b *batch) {
 	left := s.timeout
-	if before != nil {
-		left -= before.await(s.timeout / overlap)
+	if b.before != nil {
+		left -= b.before.await(s.timeout / overlap)
+		b.before = nil
 	}
 	runtime.Gosched() // lets the requests that have already arrived join in
 

@@ -1,21 +1,23 @@
 -- Carries out a batch of requests, each all or nothing, by Redis's own clock.
 --
 -- KEYS has one key for each entry, and ARGV[1] the entries as script.go writes
--- them: verb, flags, how many more the request has, count, cost, the window's
--- length, and a word. The word is a lease for concurrent slots, the time of the
--- charge for a refund, and otherwise the key's life in milliseconds.
+-- them: how many in a row are alike, verb, flags, how many more the request has,
+-- count, cost, the window's length, and a word. The word is a lease for
+-- concurrent slots, the time of the charge for a refund, and otherwise the
+-- key's life in milliseconds.
 --
 -- A window is one string, so that a charge reads and writes it with few calls:
 -- a head (the sum of its counts and its oldest time), then its slots, newest
 -- first (the time of the last message in microseconds, and a count).
 -- Concurrent slots are a sorted set of lease names, by their expiry.
 --
--- The reply is the time and a head for each entry, in one string. Then come the
--- index and the slots of each entry that was over.
+-- The reply is the time, then a head and a slot for each entry in one string,
+-- then the index and the slots of each entry that was over. Making a string is
+-- what costs the most here, so a head is sent just as it was packed to be stored.
 
 local CHARGE, LOOK, RENEW, UNDO = 1, 2, 3, 4
 local REFUSES, OVER = 1, 2
-local ENTRY, HEAD, SLOT, HEAD_AND_SLOT = '<BBHI4I4ds', '<I4d', '<dI4', '<I4ddI4'
+local ENTRY, HEAD, SLOT, HEAD_AND_SLOT = '<HBBHI4I4ds', '<I4d', '<dI4', '<I4ddI4'
 local SIZE = 12 -- of a head, and of a slot
 local SLOTS, LEASE_MS = 60, 25000
 
@@ -74,19 +76,24 @@ end
 -- Says whether all the refusing entries of a request fit, before any is charged.
 local function fits(i, at)
   repeat
-    local _, flags, more, count, cost, span, _, next_at = read(ENTRY, input, at)
+    local _, _, flags, more, count, cost, span, _, next_at = read(ENTRY, input, at)
     if flags % 2 == REFUSES and is_over(flags, look(i, span), cost, count) then return false end
     i, at = i + 1, next_at
   until more == 0
   return true
 end
 
-local reply, heads = {''}, {pack('<d', now)}
-local at, first, admitted = 1, true, true
+local reply, heads = {pack('<d', now), ''}, stored -- each head replaces a window that is done with
+local alike, verb, flags, more, count, cost, span, word, admitted = 0, 0, 0, 0
+local at, next_at = 1, 1
 for i = 1, #keys do
-  local verb, flags, more, count, cost, span, word, next_at = read(ENTRY, input, at)
+  local first = more == 0
+  if alike == 0 then
+    at = next_at
+    alike, verb, flags, more, count, cost, span, word, next_at = read(ENTRY, input, at)
+  end
+  alike = alike - 1
   if first then admitted = verb == CHARGE and (more == 0 or fits(i, at)) end
-  at, first = next_at, more == 0
 
   local key, head = keys[i], nil
   local used, oldest, newest, latest, window = look(i, span)
@@ -94,13 +101,14 @@ for i = 1, #keys do
     reply[#reply + 1] = pack('<H', i - 1) .. sub(window, SIZE + 1)
   elseif admitted and cost > 0 and span > 0 then
     local time, rest, width = newest > now and newest or now, SIZE + 1, (span - span % SLOTS) / SLOTS
-    used = used + cost
     if time - time % width <= newest then -- the newest slot is still open
-      cost, rest = cost + latest, rest + SIZE
+      rest = rest + SIZE
       if #window < rest then oldest = time end
+    else
+      latest = 0
     end
-    head = pack(HEAD, used, oldest)
-    window = head .. pack(SLOT, time, cost) .. sub(window, rest)
+    head = pack(HEAD_AND_SLOT, used + cost, oldest, time, latest + cost)
+    window = head .. sub(window, rest)
     changed[key] = window
     call('SET', key, window, 'PX', word)
   elseif (admitted and cost > 0) or verb == RENEW then
@@ -111,8 +119,8 @@ for i = 1, #keys do
   elseif verb == UNDO then
     for n = 1, cost do call('ZREM', key, word .. n) end
   end
-  heads[i + 1] = head or pack(HEAD, used, oldest)
+  heads[i] = head or pack(HEAD_AND_SLOT, used, oldest, newest, latest)
 end
 
-reply[1] = table.concat(heads)
+reply[2] = table.concat(heads)
 return reply

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/hex"
 	"hash/crc32"
+	"iter"
 	"slices"
 	"strconv"
 
@@ -42,19 +43,19 @@ func (s *Store) key(d *limit.Draw) string {
 // receipt is what one request has charged.
 type receipt struct {
 	store *Store
+	draws []limit.Draw
 	// lease is nil unless the request holds concurrent slots.
 	lease   *lease
 	leaseID string
-	// parts were charged, each in one run of the script.
-	parts       []part
-	provisional bool
+	parts   []part
 
 	partRoom [1]part
 }
 
-// part is the draws of one request that share a hash tag.
+// part is those of a request's draws that share a hash tag, and so a run of the script.
 type part struct {
-	draws   []*limit.Draw
+	tag, draws int
+	// charged is Redis's time of the charge, or zero.
 	charged int64
 }
 
@@ -65,24 +66,22 @@ func (s *Store) Charge(draws []limit.Draw) (limit.Receipt, error) {
 	if !s.Up() {
 		return nil, ErrDown
 	}
-	r := &receipt{store: s, leaseID: newLeaseID(draws)}
-	r.parts = r.partRoom[:0]
-	groups := s.byTag(draws)
-	r.provisional = len(groups) > 1
+	r := &receipt{store: s, draws: draws, leaseID: newLeaseID(draws)}
+	r.divide()
 
 	var before []limit.Draw
-	if r.provisional {
+	if r.Provisional() {
 		before = slices.Clone(draws)
 	}
-	for _, group := range groups {
-		if err := r.charge(group, limit.Refused(draws) != nil); err != nil {
+	for i := range r.parts {
+		if err := r.charge(&r.parts[i]); err != nil {
 			copy(draws, before)
 			r.lease = s.leases.open(r.leaseID, draws) // the script may yet run
 			r.Release()
 			return nil, err
 		}
 	}
-	if len(r.parts) > 0 {
+	if r.parts[0].charged != 0 {
 		r.lease = s.leases.open(r.leaseID, draws)
 	}
 	if limit.Refused(draws) != nil {
@@ -91,56 +90,61 @@ func (s *Store) Charge(draws []limit.Draw) (limit.Receipt, error) {
 	return r, nil
 }
 
-func (s *Store) byTag(draws []limit.Draw) [][]*limit.Draw {
-	all := make([]*limit.Draw, len(draws))
-	for i := range draws {
-		all[i] = &draws[i]
-	}
-	if !s.sharded {
-		return [][]*limit.Draw{all}
-	}
-	rank := func(d *limit.Draw) int {
-		if tag := s.tagOf(d); tag != everyonesTag {
-			return tag
+func (r *receipt) divide() {
+	r.parts = r.partRoom[:0]
+	for i := range r.draws {
+		tag := r.store.tagOf(&r.draws[i])
+		at := slices.IndexFunc(r.parts, func(p part) bool { return p.tag == tag })
+		if at < 0 {
+			at, r.parts = len(r.parts), append(r.parts, part{tag: tag})
 		}
+		r.parts[at].draws++
+	}
+	slices.SortFunc(r.parts, func(a, b part) int { return cmp.Compare(a.rank(), b.rank()) })
+}
+
+func (p part) rank() int {
+	if p.tag == everyonesTag {
 		return clusterTags
 	}
-	slices.SortFunc(all, func(a, b *limit.Draw) int { return cmp.Compare(rank(a), rank(b)) })
-	var groups [][]*limit.Draw
-	for start, end := 0, 1; end <= len(all); end++ {
-		if end == len(all) || rank(all[end]) != rank(all[start]) {
-			groups, start = append(groups, all[start:end]), end
-		}
-	}
-	return groups
+	return p.tag
 }
 
 var everyonesTag = (&Store{sharded: true}).tagOf(&limit.Draw{Subject: limit.Everyone})
 
+func (r *receipt) drawsOf(p *part) iter.Seq[*limit.Draw] {
+	return func(yield func(*limit.Draw) bool) {
+		for i := range r.draws {
+			if d := &r.draws[i]; r.store.tagOf(d) == p.tag && !yield(d) {
+				return
+			}
+		}
+	}
+}
+
 // charge runs one part. For a request that is already refused it only looks,
 // so that the wait announced is the longest of all.
-func (r *receipt) charge(draws []*limit.Draw, refused bool) error {
-	s := r.store
-	var first int
-	b, c := s.enqueue(s.tagOf(draws[0]), func(c *call) {
-		v := verbCharge
-		if refused {
-			v = verbLook
-		}
-		first = c.begin(v, len(draws), r.leaseID)
-		for _, d := range draws {
+func (r *receipt) charge(p *part) error {
+	s, v := r.store, verbCharge
+	if limit.Refused(r.draws) != nil {
+		v = verbLook
+	}
+	var index int
+	b, c := s.enqueue(p.tag, func(c *call) {
+		index = c.begin(v, p.draws, r.leaseID)
+		for d := range r.drawsOf(p) {
 			c.add(s.key(d), entryOf(d))
 		}
 	})
 	if err := b.wait(); err != nil {
 		return err
 	}
-	for i, d := range draws {
-		c.report(first+i, d)
-		refused = refused || d.Over && d.Refuses
+	for d := range r.drawsOf(p) {
+		c.report(index, d)
+		index++
 	}
-	if !refused {
-		r.parts = append(r.parts, part{draws: draws, charged: c.now()})
+	if limit.Refused(r.draws) == nil {
+		p.charged = c.now
 	}
 	return nil
 }
@@ -156,23 +160,24 @@ func entryOf(d *limit.Draw) entry {
 	return e
 }
 
-func (r *receipt) Provisional() bool { return r.provisional }
+func (r *receipt) Provisional() bool { return len(r.parts) > 1 }
 
 func (r *receipt) Refund() {
 	s := r.store
 	var last *batch
-	for _, p := range r.parts {
-		for _, d := range p.draws {
+	for i := range r.parts {
+		p := &r.parts[i]
+		for d := range r.drawsOf(p) {
 			// Only Redis's verdict says what it charged: Seen is nil unless it found the draw over.
-			if d.Cost > 0 && d.Counter.Window > 0 && d.Seen == nil && s.Up() {
-				last, _ = s.enqueue(s.tagOf(d), func(c *call) {
+			if p.charged != 0 && d.Cost > 0 && d.Counter.Window > 0 && d.Seen == nil && s.Up() {
+				last, _ = s.enqueue(p.tag, func(c *call) {
 					c.begin(verbUndo, 1, strconv.FormatInt(p.charged, 10))
 					c.add(s.key(d), entryOf(d))
 				})
 			}
 		}
+		p.charged = 0
 	}
-	r.parts = nil
 	r.Release()
 	if last != nil {
 		_ = last.wait() // a refund that is lost errs towards refusing

@@ -1,6 +1,7 @@
 package redisstore
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	_ "embed" // for the script
@@ -38,6 +39,8 @@ const (
 	timeSize = 8
 	headSize = 4 + timeSize
 	slotSize = timeSize + 4
+	// recordSize is what the reply has for each entry.
+	recordSize = headSize + slotSize
 )
 
 var (
@@ -57,12 +60,15 @@ type call struct {
 	// args is the whole command: three words, the keys, and room for the input.
 	args  []any
 	input []byte
+	// last is where the latest run of like entries starts in input.
+	last int
 	// verb, left and lease are of the request that is being added.
 	verb  verb
 	left  int
 	lease string
 
-	// records has Redis's time, and then one head for each entry.
+	// now is Redis's time during the call, in microseconds.
+	now     int64
 	records []byte
 	// over has the window of each entry that was over, by its index.
 	over map[int][]byte
@@ -73,7 +79,7 @@ func (c *call) entries() int { return max(len(c.args)-3, 0) }
 // begin starts a request, and returns the index of its first entry.
 func (c *call) begin(v verb, entries int, lease string) int {
 	if c.args == nil {
-		c.args, c.input = make([]any, 3, 32), make([]byte, 0, 1<<10)
+		c.args, c.input = make([]any, 3, 48), make([]byte, 0, 128)
 	}
 	c.verb, c.left, c.lease = v, entries, lease
 	return c.entries()
@@ -81,7 +87,8 @@ func (c *call) begin(v verb, entries int, lease string) int {
 
 func (c *call) add(key string, e entry) {
 	c.args, c.left = append(c.args, key), c.left-1
-	c.input = le.AppendUint16(append(c.input, byte(c.verb), e.flags), uint16(c.left))
+	start := len(c.input)
+	c.input = le.AppendUint16(append(le.AppendUint16(c.input, 1), byte(c.verb), e.flags), uint16(c.left))
 	c.input = le.AppendUint32(le.AppendUint32(c.input, uint32(e.count)), uint32(e.cost))
 	c.input = le.AppendUint64(c.input, math.Float64bits(float64(e.window.Microseconds())))
 	if c.verb == verbUndo || e.window == 0 {
@@ -90,18 +97,25 @@ func (c *call) add(key string, e entry) {
 		c.input = strconv.AppendInt(c.input, (e.window + time.Second).Milliseconds(), 10)
 	}
 	c.input = append(c.input, 0)
+
+	if run := c.input[c.last:start]; start > 0 && bytes.Equal(run[2:], c.input[start+2:]) {
+		le.PutUint16(run, le.Uint16(run)+1)
+		c.input = c.input[:start]
+	} else {
+		c.last = start
+	}
 }
 
 // read takes the script's reply.
 func (c *call) read(reply []string) error {
-	if len(reply) == 0 || len(reply[0]) != timeSize+c.entries()*headSize {
+	if len(reply) < 2 || len(reply[0]) != timeSize || len(reply[1]) != c.entries()*recordSize {
 		return errBadRecord
 	}
-	c.records = []byte(reply[0])
-	if len(reply) > 1 {
+	c.now, c.records = readMicros([]byte(reply[0])), []byte(reply[1])
+	if len(reply) > 2 {
 		c.over = map[int][]byte{}
 	}
-	for _, text := range reply[1:] {
+	for _, text := range reply[2:] {
 		if len(text) < 2 {
 			return errBadRecord
 		}
@@ -111,16 +125,13 @@ func (c *call) read(reply []string) error {
 	return nil
 }
 
-// now is Redis's time during the call, in microseconds.
-func (c *call) now() int64 { return readMicros(c.records) }
-
 func (c *call) age(at []byte) time.Duration {
-	return time.Duration(max(c.now()-readMicros(at), 0)) * time.Microsecond
+	return time.Duration(max(c.now-readMicros(at), 0)) * time.Microsecond
 }
 
 // report writes the outcome of one entry into its draw.
 func (c *call) report(index int, d *limit.Draw) {
-	head := c.records[timeSize+index*headSize:]
+	head := c.records[index*recordSize:]
 	reset, wait := d.Counter.Window-c.age(head[4:]), time.Duration(0)
 	if d.Counter.Window == 0 {
 		reset, wait = limit.ConcurrentWait, limit.ConcurrentWait

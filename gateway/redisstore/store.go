@@ -57,6 +57,7 @@ func open(name string, cfg config.Redis, log *zap.Logger, charge *script) (*Stor
 		failed: make(chan struct{}, 1), stop: stop,
 	}
 	s.log.Store(log)
+	s.startSenders(ctx)
 	if err := s.connect(ctx); err != nil {
 		s.fail(err)
 	}
