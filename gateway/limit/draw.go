@@ -58,6 +58,9 @@ type Draw struct {
 	Wait time.Duration
 	// Seen is the shared window, oldest slot first, if a shared store found the draw over.
 	Seen []Slot
+
+	// shard is where a [Memory] that has judged the draw keeps its count.
+	shard *shard
 }
 
 // Slot is the messages of one sixtieth of a window, as a shared store reports them.
@@ -79,6 +82,13 @@ func (d *Draw) Observe(used int, reset time.Duration) {
 
 // Deny records that the draw will not fit for at least wait.
 func (d *Draw) Deny(wait time.Duration) { d.Over, d.Wait = true, max(d.Wait, wait) }
+
+func (d *Draw) fits(used int) bool { return d.Cost == 0 || used+d.Cost <= d.Count }
+
+func (d *Draw) key() key { return key{d.Subject, d.Counter.id} }
+
+// span is the window's length, or zero for a count of requests in flight.
+func (d *Draw) span() micros { return micros(d.Counter.Window.Microseconds()) }
 
 // Remaining is how much of the count is left.
 func (d *Draw) Remaining() int { return max(d.Count-d.Used, 0) }

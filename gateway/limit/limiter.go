@@ -82,12 +82,7 @@ func (l *Limiter) Charge(now func() time.Time, draws []Draw) (Receipt, error) {
 
 // Release gives back the slots that an admitted request holds.
 func (l *Limiter) Release(draws []Draw, receipt Receipt) {
-	for i := range draws {
-		if draws[i].HoldsSlot() {
-			l.Memory.Release(draws)
-			break
-		}
-	}
+	l.Memory.Release(draws)
 	if receipt != nil {
 		receipt.Release()
 	}

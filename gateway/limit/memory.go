@@ -26,30 +26,11 @@ type Memory struct {
 	counters map[string]*Counter
 }
 
-type key struct {
-	subject Subject
-	counter uint32
-}
-
-type entry struct {
-	window
-	span  micros
-	count int
-	// refusal is the shared window that last refused this subject. Others only
-	// add to it, so while this copy refuses there is no need to ask again.
-	refusal *refusal
-}
-
-type refusal struct {
-	window
-	trustedUntil micros
-}
-
 // NewMemory returns a store for about capacity counts.
 func NewMemory(capacity int) *Memory {
 	m := &Memory{seed: maphash.MakeSeed(), start: time.Now(), counters: map[string]*Counter{}}
 	for i := range m.shards {
-		m.shards[i] = shard{entries: map[key]*entry{}, capacity: max(capacity/shardCount, 8)}
+		m.shards[i] = shard{entries: map[key]*entry{}, inFlight: map[key]int{}, capacity: max(capacity/shardCount, 8)}
 	}
 	return m
 }
@@ -72,31 +53,24 @@ func (m *Memory) Charge(at time.Time, draws []Draw) {
 	var room [4]*entry
 	entries := room[:0]
 	for i := range draws {
-		e := m.find(&draws[i])
-		e.judge(now, &draws[i])
-		entries = append(entries, e)
+		entries = append(entries, draws[i].shard.judge(now, &draws[i]))
 	}
 	if Refused(draws) != nil {
 		return
 	}
 	for i, e := range entries {
 		if d := &draws[i]; d.Charged() {
-			if e == nil {
-				e = m.create(now, d)
-			}
-			e.count, e.refusal = d.Count, nil
-			e.charge(now, d)
+			d.shard.charge(now, d, e)
 		}
 	}
-	m.makeRoom(now, draws)
+	makeRoom(now, draws)
 }
 
 // Release gives back the slots that an admitted request holds.
 func (m *Memory) Release(draws []Draw) {
-	defer m.unlock(m.lock(draws))
 	for i := range draws {
 		if d := &draws[i]; d.HoldsSlot() {
-			m.find(d).used -= d.Cost
+			d.shard.release(d)
 		}
 	}
 }
@@ -108,9 +82,8 @@ func (m *Memory) peek(at time.Time, draws []Draw) (settled bool) {
 	defer m.unlock(m.lock(draws))
 	for i := range draws {
 		d := &draws[i]
-		e := m.find(d)
-		e.judge(now, d)
-		settled = settled || d.Over && d.Refuses && e != nil && (e.refusal != nil || e.span == 0)
+		e := d.shard.judge(now, d)
+		settled = settled || d.Over && d.Refuses && (d.span() == 0 || e != nil && e.refusal != nil)
 	}
 	return settled
 }
@@ -120,18 +93,18 @@ func (m *Memory) remember(at time.Time, draws []Draw, trust time.Duration) {
 	now := m.micros(at)
 	defer m.unlock(m.lock(draws))
 	for i := range draws {
-		d := &draws[i]
-		if !d.Over || d.Counter.Window == 0 {
-			continue
+		if d := &draws[i]; d.Over && d.span() > 0 {
+			d.shard.remember(now, d, min(micros(trust.Microseconds()), d.span()))
 		}
-		e := m.find(d)
-		if e == nil {
-			e = m.create(now, d)
-		}
-		e.refusal = &refusal{windowOf(now, d.Seen), now + micros(min(trust, d.Counter.Window).Microseconds())}
-		e.refusal.judge(now, d)
 	}
-	m.makeRoom(now, draws)
+	makeRoom(now, draws)
+}
+
+// makeRoom comes last, since it may forget an entry that was just looked up.
+func makeRoom(now micros, draws []Draw) {
+	for i := range draws {
+		draws[i].shard.makeRoom(now)
+	}
 }
 
 // Sweep forgets the counts that have run out.
@@ -149,7 +122,7 @@ func (m *Memory) Len() (n int) {
 	for i := range m.shards {
 		s := &m.shards[i]
 		s.Lock()
-		n += len(s.entries)
+		n += len(s.entries) + len(s.inFlight)
 		s.Unlock()
 	}
 	return n
@@ -159,14 +132,11 @@ func (m *Memory) micros(at time.Time) micros {
 	return micros(m.start.UnixMicro() + at.Sub(m.start).Microseconds())
 }
 
-func (m *Memory) shardIndex(d *Draw) uint64 {
-	return maphash.Comparable(m.seed, d.Subject) % shardCount
-}
-
-// lock takes the draws' shards in order, and returns them as a set.
+// lock finds the draws' shards, takes them in order, and returns them as a set.
 func (m *Memory) lock(draws []Draw) (set uint64) {
 	for i := range draws {
-		set |= 1 << m.shardIndex(&draws[i])
+		index := maphash.Comparable(m.seed, draws[i].Subject) % shardCount
+		draws[i].shard, set = &m.shards[index], set|1<<index
 	}
 	for rest := set; rest != 0; rest &= rest - 1 {
 		m.shards[bits.TrailingZeros64(rest)].Lock()
@@ -177,40 +147,5 @@ func (m *Memory) lock(draws []Draw) (set uint64) {
 func (m *Memory) unlock(set uint64) {
 	for ; set != 0; set &= set - 1 {
 		m.shards[bits.TrailingZeros64(set)].Unlock()
-	}
-}
-
-func (m *Memory) find(d *Draw) *entry {
-	return m.shards[m.shardIndex(d)].entries[key{d.Subject, d.Counter.id}]
-}
-
-func (m *Memory) create(now micros, d *Draw) *entry {
-	e := &entry{window: window{newest: now}, span: micros(d.Counter.Window.Microseconds()), count: d.Count}
-	m.shards[m.shardIndex(d)].entries[key{d.Subject, d.Counter.id}] = e
-	return e
-}
-
-func (m *Memory) makeRoom(now micros, draws []Draw) {
-	for i := range draws {
-		if s := &m.shards[m.shardIndex(&draws[i])]; len(s.entries) > s.tidyAt {
-			s.sweep(now)
-			s.evict()
-			s.tidyAt = min(max(2*len(s.entries), 1024), max(s.capacity, len(s.entries)*9/8))
-		}
-	}
-}
-
-// judge finds a draw in an entry, which is nil for a subject not seen lately.
-func (e *entry) judge(now micros, d *Draw) {
-	if e == nil {
-		new(window).judge(now, d)
-		return
-	}
-	e.window.judge(now, d)
-	if e.refusal != nil && e.refusal.trustedUntil <= now {
-		e.refusal = nil
-	}
-	if e.refusal != nil {
-		e.refusal.judge(now, d)
 	}
 }

@@ -79,32 +79,18 @@ func (w *window) until(now, span micros, used int) time.Duration {
 
 // judge records in d how the window finds it.
 func (w *window) judge(now micros, d *Draw) {
-	span := micros(d.Counter.Window.Microseconds())
-	if span == 0 {
-		d.Observe(w.used, ConcurrentWait)
-	} else {
-		w.slide(now, span)
-		d.Observe(w.used, w.until(now, span, min(w.used, d.Count)-1))
-	}
-	switch {
-	case w.used+d.Cost <= d.Count || d.Cost == 0:
-	case span == 0:
-		d.Deny(ConcurrentWait)
-	default:
+	span := d.span()
+	w.slide(now, span)
+	d.Observe(w.used, w.until(now, span, min(w.used, d.Count)-1))
+	if !d.fits(w.used) {
 		d.Deny(w.until(now, span, d.Count-d.Cost))
 	}
 }
 
 // charge adds a draw that fits.
 func (w *window) charge(now micros, d *Draw) {
-	span := micros(d.Counter.Window.Microseconds())
-	if span == 0 {
-		w.used += d.Cost
-		d.Observe(w.used, ConcurrentWait)
-		return
-	}
-	w.add(now, span, d.Cost)
-	d.Observe(w.used, w.until(now, span, w.used-1))
+	w.add(now, d.span(), d.Cost)
+	d.Observe(w.used, w.until(now, d.span(), w.used-1))
 }
 
 func windowOf(now micros, seen []Slot) (w window) {
