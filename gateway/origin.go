@@ -69,7 +69,7 @@ func (c *call) isSelf(o config.Origin) bool {
 }
 
 func (c *call) checkOrigin() *refusal {
-	if values := c.r.Header["Origin"]; len(values) > 0 && c.allowedOrigin() == "" {
+	if values := c.r.Header["Origin"]; len(values) > 0 && c.origin == "" {
 		return wrongOrigin.becausef("Origin %q may not call this server; its operator can list it under origins.", message.Clip(strings.Join(values, ", ")))
 	}
 	return nil
@@ -77,8 +77,8 @@ func (c *call) checkOrigin() *refusal {
 
 // setCORS lets an allowed page read the reply, refusals included.
 func (c *call) setCORS(header http.Header) {
-	if origin := c.allowedOrigin(); origin != "" {
-		header.Set("Access-Control-Allow-Origin", origin)
+	if c.origin != "" {
+		header.Set("Access-Control-Allow-Origin", c.origin)
 		header.Set("Access-Control-Expose-Headers", corsReplyHeaders)
 		header.Add("Vary", "Origin")
 	}

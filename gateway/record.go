@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/zap"
 
 	"github.com/mcpgate/mcpgate/gateway/activity"
@@ -53,8 +52,8 @@ func (c *call) record() {
 		}
 		event.Over = nil // a batch is over a limit once
 	}
-	if span := trace.SpanFromContext(c.r.Context()); span.IsRecording() {
-		c.annotate(span)
+	if c.span.IsRecording() {
+		c.annotate()
 	}
 }
 
@@ -105,10 +104,10 @@ func (c *call) log(event *activity.Call, client string, unlogged int) {
 
 // annotate follows OpenTelemetry's conventions for MCP, but for the session id
 // and resource URI, which are as private in a trace as in a log.
-func (c *call) annotate(span trace.Span) {
+func (c *call) annotate() {
 	text := func(key, value string) {
 		if value != "" {
-			span.SetAttributes(attribute.String(key, message.Clip(value)))
+			c.span.SetAttributes(attribute.String(key, message.Clip(value)))
 		}
 	}
 	text("mcp.protocol.version", c.r.Header.Get(message.HeaderRevision))

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/mcpgate/mcpgate/gateway/activity"
 	"github.com/mcpgate/mcpgate/gateway/auth"
 	"github.com/mcpgate/mcpgate/gateway/hold"
@@ -68,6 +70,7 @@ type call struct {
 	w     http.ResponseWriter
 	r     *http.Request
 	start time.Time
+	span  trace.Span
 
 	// Who calls.
 	peer       Peer
@@ -76,6 +79,7 @@ type call struct {
 	credential string
 	session    upstream.Session
 	client     string
+	origin     string // empty unless the request has one that is allowed
 
 	// What they sent. The body is read at most once, by whichever step first needs it.
 	accepts         accepts
@@ -119,7 +123,7 @@ func (g *Gateway) newCall(w http.ResponseWriter, r *http.Request) *call {
 	upstream.DropConnectionHeaders(r.Header)
 	c := calls.Get().(*call)
 	c.g, c.w, c.r, c.start, c.peer = g, w, r, time.Now(), g.peer(r)
-	c.caller = limit.Anonymous(c.peer.Address)
+	c.caller, c.origin, c.span = limit.Anonymous(c.peer.Address), c.allowedOrigin(), trace.SpanFromContext(r.Context())
 	c.bytes.Budget = &g.state.bodies
 	return c
 }
