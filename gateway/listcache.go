@@ -140,10 +140,10 @@ func (e *listEntry) parts(now time.Time) [][]byte {
 	return [][]byte{e.head, strconv.AppendInt(nil, e.expires.Sub(now).Milliseconds(), 10), e.tail}
 }
 
-// cacheList keeps a result if it may be kept, and returns it as the cache would serve it.
+// cacheList keeps a result if it answers a list, and returns it as the cache would serve it.
 func (c *call) cacheList(id, result []byte) []byte {
 	key, ok := c.listKeyOf(id)
-	if !ok || !isCacheable(result) {
+	if !ok {
 		return result
 	}
 	l, now := c.g.lists, time.Now()
@@ -166,9 +166,9 @@ func (c *call) cacheList(id, result []byte) []byte {
 	return result
 }
 
-func isCacheable(result []byte) bool {
-	kind := string(message.Member(result, "resultType"))
-	return result[0] == '{' && (kind == "" || kind == `"complete"`) && string(message.Member(result, "cacheScope")) != scopePrivate
+func isCacheable(r message.Reply) bool {
+	kind := string(r.Outline.Type)
+	return r.Result[0] == '{' && (kind == "" || kind == `"complete"`) && string(r.Outline.CacheScope) != scopePrivate
 }
 
 // note gives up on keeping a reply whose headers mark it private, or say that

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -29,11 +28,11 @@ func (c *call) listKeys() []listKey {
 		shared.caller = c.identity.Caller
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.r.Header)) {
-		switch {
+		switch lower := strings.ToLower(name); {
 		case name == "Authorization" && c.identity != nil || name == "User-Agent" || name == "Mcp-Method" || isWithheldFromProxy(name):
-		case credentialHeader.MatchString(name):
+		case holdsAny(lower, credentialWords):
 			return nil
-		case choosingHeader.MatchString(name):
+		case holdsAny(lower, choosingWords):
 			shared.headers += name + ":" + strings.Join(c.r.Header[name], ",") + "\n"
 		}
 	}
@@ -51,12 +50,16 @@ func isPlainList(m *message.Message) bool {
 	return m.Kind == message.Request && message.IsList(m.Method) && !m.HasParams
 }
 
-// credentialHeader matches a session, and what looks like a credential for the upstream.
-var credentialHeader = regexp.MustCompile(`(?i)auth|key|token|secret|credential|session|signature|jwt|oidc|passw`)
+// credentialWords mark a header as a session, or as a credential for the upstream.
+var credentialWords = []string{"auth", "key", "token", "secret", "credential", "session", "signature", "jwt", "oidc", "passw"}
 
-// choosingHeader matches those by which a server may choose among lists. The
-// rest stay out of the key, since proxies stamp each request with ids of their own.
-var choosingHeader = regexp.MustCompile(`(?i)mcp-|language|user|identity|tenant|account|org|workspace|project|team|role|group`)
+// choosingWords mark those by which a server may choose among lists. The rest
+// stay out of the key, since proxies stamp each request with ids of their own.
+var choosingWords = []string{"mcp-", "language", "user", "identity", "tenant", "account", "org", "workspace", "project", "team", "role", "group"}
+
+func holdsAny(name string, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
+}
 
 // listKeyOf finds the list that an answer is to. If messages share its id,
 // nobody can tell, and a caller could have one answer kept in another's place.

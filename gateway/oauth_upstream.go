@@ -84,5 +84,5 @@ func (c *call) isOAuthBody() bool {
 	case body[0] == '{':
 		return message.IsOtherJSON(body)
 	}
-	return utf8.Valid(body) && !looksLikeJSON(body) && bytes.IndexByte(body, 0) < 0
+	return utf8.Valid(body) && !message.LooksLikeJSON(body) && bytes.IndexByte(body, 0) < 0
 }

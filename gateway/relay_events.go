@@ -82,7 +82,7 @@ func (e *eventRelay) pass(piece sse.Piece) error {
 	}
 	data := e.current.Data
 	if piece.Unterminated {
-		if !piece.EndsLine && (!piece.First || looksLikeJSON(data) && !jsontext.Value(data).IsValid()) {
+		if !piece.EndsLine && (!piece.First || message.LooksLikeJSON(data) && !jsontext.Value(data).IsValid()) {
 			return io.ErrUnexpectedEOF
 		}
 		event = append(slices.Clip(event), "\n\n"...) // or clients would drop it
@@ -129,7 +129,7 @@ func (e *eventRelay) account(whole bool) {
 	case len(g.Data) > 0:
 		replies, _, err := message.ReadReplies(g.Data)
 		e.unanswered = withoutAnswered(e.unanswered, replies)
-		e.unsure = e.unsure || err != nil || !looksLikeJSON(g.Data)
+		e.unsure = e.unsure || err != nil || !message.LooksLikeJSON(g.Data)
 	}
 }
 

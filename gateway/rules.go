@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"bytes"
 	"fmt"
 	"net/http"
 	"slices"
@@ -43,10 +42,10 @@ func (c *call) mayAnswer(id []byte, kind func(method string) bool) bool {
 // event's. It returns data itself unless a rule changes something.
 func (c *call) applyRules(data []byte) ([]byte, error) {
 	mayBeLong := c.capsResults() && len(data) > c.g.cfg.MaxResult.Characters
-	if !mayBeLong && !c.filtersLists() && c.cached.keys == nil || !looksLikeJSON(data) {
+	if !mayBeLong && !c.filtersLists() && c.cached.keys == nil || !message.LooksLikeJSON(data) {
 		return data, nil
 	}
-	replies, batch, err := message.ReadReplies(bytes.TrimPrefix(data, byteOrderMark))
+	replies, batch, err := message.ReadReplies(data)
 	if err != nil {
 		return nil, unusable(err)
 	}
@@ -74,20 +73,22 @@ func (c *call) ruleResult(r message.Reply) (result []byte, err error) {
 	if result = r.Result; result == nil {
 		return nil, nil
 	}
-	if most := c.g.cfg.MaxResult; most.Characters > 0 && len(result) > most.Characters && c.mayAnswer(r.ID, returnsToolResult) {
-		if n := message.Characters(result); n > most.Characters {
+	if most := c.g.cfg.MaxResult; most.Characters > 0 && c.mayAnswer(r.ID, returnsToolResult) {
+		if n, over := r.Outline.Exceeds(most.Characters); over {
 			c.refusal = largeResult.becausef("The result has %d characters, more than the limit of %d. %s", n, most.Characters, most.Advice)
 			return message.ToolError(c.refusal.text), nil
 		}
 	}
 	// Only an answer that is known to be a list must look like one.
-	if c.g.tools.Hides() && c.mayAnswer(r.ID, listsTools) && (c.isLoneList() || message.Member(result, "tools") != nil) {
+	if c.g.tools.Hides() && c.mayAnswer(r.ID, listsTools) && (c.isLoneList() || r.Outline.HasTools) {
 		if result, err = c.g.tools.FilterList(result, c.caller.Plan); err != nil {
 			return nil, err
 		}
 	}
-	result = c.cacheList(r.ID, result)
-	if c.modern && c.g.tools.VariesByPlan() && c.mayAnswer(r.ID, listsTools) && string(message.Member(result, "cacheScope")) == scopePublic {
+	if isCacheable(r) {
+		result = c.cacheList(r.ID, result)
+	}
+	if c.modern && c.g.tools.VariesByPlan() && c.mayAnswer(r.ID, listsTools) && string(r.Outline.CacheScope) == scopePublic {
 		result = message.WithMember(result, "cacheScope", []byte(scopePrivate))
 	}
 	return result, nil
@@ -95,13 +96,6 @@ func (c *call) ruleResult(r message.Reply) (result []byte, err error) {
 
 func (c *call) isLoneList() bool {
 	return !c.body.Batch && slices.ContainsFunc(c.body.Messages, func(m message.Message) bool { return listsTools(m.Method) })
-}
-
-var byteOrderMark = []byte("\uFEFF")
-
-func looksLikeJSON(data []byte) bool {
-	data = bytes.TrimLeft(bytes.TrimPrefix(data, byteOrderMark), " \t\r\n")
-	return len(data) > 0 && (data[0] == '{' || data[0] == '[')
 }
 
 // isSame reports whether two slices are the very same bytes in memory.

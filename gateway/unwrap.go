@@ -71,7 +71,7 @@ func (c *call) nextReplies(reader *sse.Reader) ([]message.Reply, error) {
 		err = io.ErrUnexpectedEOF
 	}
 	data := piece.Read().Data
-	if err != nil || !looksLikeJSON(data) {
+	if err != nil || !message.LooksLikeJSON(data) {
 		return nil, err
 	}
 	if data, err = c.applyRules(data); err != nil {

@@ -51,7 +51,7 @@ func explain(err error, data []byte) *Fault {
 	switch {
 	case len(bytes.TrimSpace(data)) == 0:
 		return faultf(CodeNotJSON, "The body is empty; send a JSON-RPC message.")
-	case bytes.HasPrefix(data, []byte("\uFEFF")):
+	case bytes.HasPrefix(data, byteOrderMark):
 		return faultf(CodeNotJSON, "The body starts with a byte order mark; send UTF-8 without one.")
 	case !located || errors.Is(err, io.ErrUnexpectedEOF):
 		return faultf(CodeNotJSON, "The body ends in the middle of its JSON; send all of it.")

@@ -231,10 +231,19 @@ func TestCharacters(t *testing.T) {
 		`{"content":[{"type":"text","text":"\u00e9é\n"},{"text":"\ud83d\ude00"}]}`:      4,
 		`{"content":[{"type":"image","data":"AAAA"},{"resource":{"text":"abc"}}]}`:      3,
 		`{"content":[{"text":"ab"}],"structuredContent": { "k" : "\u00e9" },"x":"yyy"}`: 9,
+		`{"structuredContent":[1, 2],"content":[{"text":"abc"},{"text":"def"}]}`:        6,
+		`{"content":[{"text":7},"abc",{"resource":"abc"}]}`:                             0,
 		`{"content":"odd"}`: 0,
 	} {
-		if got := Characters([]byte(result)); got != want {
+		replies, _, err := ReadReplies([]byte("\uFEFF" + `{"result":` + result + `,"id":1}`))
+		if err != nil || string(replies[0].Result) != result {
+			t.Fatalf("%s is read as %+v, %v", result, replies, err)
+		}
+		if got, over := replies[0].Outline.Exceeds(want - 1); got != want || !over {
 			t.Errorf("%s has %d characters; want %d", result, got, want)
+		}
+		if _, over := replies[0].Outline.Exceeds(want); over {
+			t.Errorf("%s exceeds %d characters", result, want)
 		}
 	}
 }

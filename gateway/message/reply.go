@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
-	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Reply is one message from a server.
@@ -15,6 +12,7 @@ type Reply struct {
 	Method string
 	// Raw is the whole message. ID and Result are slices of it, or nil.
 	Raw, ID, Result []byte
+	Outline         Outline
 	// resultEnd is where Result ends in Raw.
 	resultEnd int
 }
@@ -24,8 +22,15 @@ func (r Reply) WithResult(result []byte) []byte {
 	return slices.Concat(r.Raw[:r.resultEnd-len(r.Result)], result, r.Raw[r.resultEnd:])
 }
 
+// LooksLikeJSON reports whether data begins as an object or an array does.
+func LooksLikeJSON(data []byte) bool {
+	kind := kindOf(bytes.TrimPrefix(data, byteOrderMark))
+	return kind == '{' || kind == '['
+}
+
 // ReadReplies splits a JSON body, or an event's data, into its messages.
 func ReadReplies(data []byte) (replies []Reply, batch bool, err error) {
+	data = bytes.TrimPrefix(data, byteOrderMark)
 	s := newScanner(data, lenient...)
 	defer s.free()
 	if batch = s.enter('['); !batch {
@@ -46,18 +51,22 @@ func (s *scanner) reply() (r Reply) {
 	}
 	start := s.offset() - 1
 	for s.more() {
-		switch name, value := s.name(), s.value(); string(name) {
+		switch string(s.name()) {
 		case "id":
-			r.ID = value
+			r.ID = s.value()
 		case "method":
-			r.Method = string(unquote(value))
+			r.Method = string(unquote(s.value()))
 		case "result":
 			if r.Result != nil { // clients could differ on which to read
 				s.err = ErrMalformed
 			}
-			r.Kind, r.Result, r.resultEnd = Response, value, s.offset()-start
+			r.Result, r.Outline = s.result()
+			r.Kind, r.resultEnd = Response, s.offset()-start
 		case "error":
 			r.Kind = Response
+			s.value()
+		default:
+			s.value()
 		}
 	}
 	r.Raw = s.data[start:s.offset()]
@@ -100,45 +109,4 @@ func SameID(a, b []byte) bool {
 		return x == y
 	}
 	return false
-}
-
-// Characters counts what a model would read of a tool result: the text in
-// content, or structuredContent as compact JSON where that is longer.
-func Characters(result []byte) int {
-	s := newScanner(result, lenient...)
-	defer s.free()
-	var text, structured int
-	for entered := s.enter('{'); entered && s.more(); {
-		switch name := s.name(); {
-		case string(name) == "content" && s.enter('['):
-			for s.more() {
-				text += s.textCharacters()
-			}
-		case string(name) == "structuredContent":
-			compact, _ := jsontext.AppendFormat(nil, s.value(), lenient...)
-			structured = max(structured, utf8.RuneCount(compact))
-		default:
-			s.value()
-		}
-	}
-	return max(text, structured)
-}
-
-// textCharacters counts the text of one content block, or of the resource that it embeds.
-func (s *scanner) textCharacters() (n int) {
-	if !s.enter('{') {
-		s.value()
-		return 0
-	}
-	for s.more() {
-		switch string(s.name()) {
-		case "text":
-			n += utf8.RuneCount(unquote(s.value()))
-		case "resource":
-			n += s.textCharacters()
-		default:
-			s.value()
-		}
-	}
-	return n
 }

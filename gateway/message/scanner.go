@@ -18,6 +18,8 @@ type scanner struct {
 // lenient reads what a server wrote, which is not ours to refuse.
 var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
+var byteOrderMark = []byte("\uFEFF")
+
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
 func newScanner(data []byte, options ...jsontext.Options) *scanner {

@@ -48,7 +48,7 @@ func ToolError(text string) []byte {
 // FindID returns the id of the message that data begins, even if data is cut
 // short or wrong further on. It returns nil unless there is exactly one.
 func FindID(data []byte) (id []byte) {
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	data = bytes.TrimPrefix(data, byteOrderMark)
 	s := newScanner(data, lenient...)
 	defer s.free()
 	for entered := s.enter('{'); entered && s.more(); {
