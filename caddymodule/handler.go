@@ -83,6 +83,7 @@ func (h *Handler) provision(ctx caddy.Context) error {
 	if h.gateway, err = gateway.New(options); err != nil {
 		return err
 	}
+	relaxCollector()
 
 	// Caddy waits for open streams before it cleans up, so this is the only signal in time.
 	server.RegisterOnShutdown(func() {
