@@ -100,6 +100,7 @@ func (g *Gateway) Restart(t T) {
 func (g *Gateway) Reload(t T) {
 	t.Helper()
 	g.Run(t, "reload", "--force", "--config", "Caddyfile")
+	client.CloseIdleConnections() // Caddy is closing them too, and a request could cross with that
 }
 
 // Command returns mcpgate with args, in this gateway's directory and environment.
