@@ -145,6 +145,22 @@ func TestLimitsHoldThroughRedisFaults(t *testing.T) {
 	}
 }
 
+// A container that has used up its share of CPU is stopped in just this way.
+func TestAStalledGatewayDoesNotBlameRedis(t *testing.T) {
+	t.Parallel()
+	const timeout = time.Second
+	redis := testbed.StartRedis(t)
+	g, _ := start(t, testbed.AsJSON, "redis "+redis.URL+" { timeout 1s; when_down refuse }")
+	served(t, g.Post(t, echo))
+
+	redis.Freeze()
+	time.AfterFunc(timeout/4, g.Freeze)
+	time.AfterFunc(timeout/2, redis.Thaw)
+	time.AfterFunc(timeout*3/2, g.Thaw)
+	served(t, g.Post(t, echo))
+	logged(t, g, redisGone, 0)
+}
+
 func TestStartingWithoutRedis(t *testing.T) {
 	t.Parallel()
 	redis := testbed.StartRedis(t)

@@ -85,15 +85,21 @@ func (s *Store) startSenders(ctx context.Context) {
 func (s *Store) send(b *batch) {
 	left := s.timeout
 	if b.before != nil {
-		left -= b.before.await(s.timeout / overlap)
-		b.before = nil
+		began, patience := time.Now(), s.timeout/overlap
+		await(b.before.done, 1, patience)
+		b.before, left = nil, left-min(time.Since(began), patience)
 	}
 	runtime.Gosched() // lets the requests that have already arrived join in
 
-	// The clock starts here: a wait for our own CPU says nothing about Redis.
-	ctx, cancel := context.WithTimeout(context.Background(), left)
+	// This is [within], but with no second goroutine unless the first step runs out.
+	ctx, cancel := context.WithTimeout(context.Background(), left+longestLag)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { s.end(b, ctx.Err()) })()
+	defer time.AfterFunc(left/steps, func() {
+		if !await(b.done, steps-1, left/steps) {
+			s.end(b, errLate)
+			cancel()
+		}
+	}).Stop()
 
 	s.batches.mu.Lock()
 	if s.batches.open == b {
@@ -117,17 +123,6 @@ func (s *Store) end(b *batch, err error) {
 		}
 		close(b.done)
 	})
-}
-
-// await returns how much of its patience it used.
-func (b *batch) await(patience time.Duration) time.Duration {
-	began, timer := time.Now(), time.NewTimer(patience)
-	defer timer.Stop()
-	select {
-	case <-b.done:
-	case <-timer.C:
-	}
-	return min(time.Since(began), patience)
 }
 
 func (b *batch) wait() error {

@@ -39,7 +39,7 @@ type Keys struct {
 	revision string
 }
 
-// NewKeys returns the keys under prefix. A lookup waits at most timeout.
+// NewKeys returns the keys under prefix. Each command of a lookup waits at most timeout.
 func NewKeys(client redis.UniversalClient, prefix string, timeout time.Duration) *Keys {
 	prefix += "{keys}:"
 	return &Keys{
@@ -68,9 +68,7 @@ func decodeKeyRecord(id, text string) (auth.Key, error) {
 
 // Revision implements [auth.Store].
 func (k *Keys) Revision(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, k.timeout)
-	defer cancel()
-	revision, err := k.client.Get(ctx, k.revision).Result()
+	revision, err := within(ctx, k.timeout, func(ctx context.Context) (string, error) { return k.client.Get(ctx, k.revision).Result() })
 	if err != nil && !errors.Is(err, redis.Nil) {
 		return "", keysUnread(err)
 	}
@@ -79,21 +77,21 @@ func (k *Keys) Revision(ctx context.Context) (string, error) {
 
 // Find implements [auth.Store].
 func (k *Keys) Find(ctx context.Context, id string) (auth.Entry, error) {
-	ctx, cancel := context.WithTimeout(ctx, k.timeout)
-	defer cancel()
-	key, err := k.key(ctx, id)
+	key, err := k.key(ctx, id, k.timeout)
 	if err != nil {
 		return auth.Entry{}, err
 	}
-	suspended, err := k.client.SIsMember(ctx, k.suspended, key.Account).Result()
+	suspended, err := within(ctx, k.timeout, func(ctx context.Context) (bool, error) {
+		return k.client.SIsMember(ctx, k.suspended, key.Account).Result()
+	})
 	if err != nil {
 		return auth.Entry{}, keysUnread(err)
 	}
 	return auth.Entry{Key: key, Suspended: suspended}, nil
 }
 
-func (k *Keys) key(ctx context.Context, id string) (auth.Key, error) {
-	text, err := k.client.HGet(ctx, k.records, id).Result()
+func (k *Keys) key(ctx context.Context, id string, patience time.Duration) (auth.Key, error) {
+	text, err := within(ctx, patience, func(ctx context.Context) (string, error) { return k.client.HGet(ctx, k.records, id).Result() })
 	switch {
 	case errors.Is(err, redis.Nil):
 		return auth.Key{}, auth.ErrNoSuchKey
@@ -175,9 +173,7 @@ func (k *Keys) Add(ctx context.Context, key auth.Key) error {
 
 // Delete implements [auth.Store].
 func (k *Keys) Delete(ctx context.Context, id string) error {
-	ctx, cancel := context.WithTimeout(ctx, max(k.timeout, keyCommandPatience))
-	defer cancel()
-	key, err := k.key(ctx, id)
+	key, err := k.key(ctx, id, max(k.timeout, keyCommandPatience))
 	if err != nil {
 		return err
 	}

@@ -22,38 +22,34 @@ return 0`)
 
 // ReadSwitch implements [killswitch.Shared].
 func (s *Store) ReadSwitch(ctx context.Context) (killswitch.State, error) {
-	var data []byte
-	err := s.patiently(ctx, func(ctx context.Context) (err error) {
-		if data, err = s.client.Get(ctx, s.prefix+"switch").Bytes(); errors.Is(err, redis.Nil) {
-			return nil
-		}
-		return err
-	})
-	if err != nil || len(data) == 0 {
+	text, err := s.patiently(ctx, func(ctx context.Context) (string, error) { return s.client.Get(ctx, s.prefix+"switch").Result() })
+	if err != nil || text == "" {
 		return killswitch.State{}, err
 	}
-	return killswitch.Decode(data)
+	return killswitch.Decode([]byte(text))
 }
 
 // OfferSwitch implements [killswitch.Shared].
 func (s *Store) OfferSwitch(ctx context.Context, state killswitch.State) error {
-	return s.patiently(ctx, func(ctx context.Context) error {
-		return offerSwitch.Run(ctx, s.client, []string{s.prefix + "switch"}, state.Encode(), state.Changed).Err()
+	_, err := s.patiently(ctx, func(ctx context.Context) (string, error) {
+		return "", offerSwitch.Run(ctx, s.client, []string{s.prefix + "switch"}, state.Encode(), state.Changed).Err()
 	})
+	return err
 }
 
 // patiently runs a command, and takes its failure for an outage, so that an
-// idle gateway learns of one before a call has to.
-func (s *Store) patiently(ctx context.Context, command func(context.Context) error) error {
+// idle gateway learns of one before a call has to. A missing key is empty.
+func (s *Store) patiently(ctx context.Context, command func(context.Context) (string, error)) (string, error) {
 	if !s.Up() {
-		return ErrDown
+		return "", ErrDown
 	}
-	bounded, cancel := context.WithTimeout(ctx, max(s.timeout, switchPatience))
-	defer cancel()
-	err := command(bounded)
-	if err == nil || ctx.Err() != nil {
-		return err
+	switch text, err := within(ctx, max(s.timeout, switchPatience), command); {
+	case err == nil || errors.Is(err, redis.Nil):
+		return text, nil
+	case ctx.Err() != nil:
+		return "", err
+	default:
+		s.fail(err)
+		return "", ErrDown
 	}
-	s.fail(err)
-	return ErrDown
 }

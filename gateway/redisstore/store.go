@@ -137,20 +137,12 @@ func (s *Store) connect(ctx context.Context) error {
 // probe writes through the script on every shard, as charges do. A replica or
 // a full Redis would answer a PING.
 func (s *Store) probe(ctx context.Context, patience time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
 	calls := make([]*call, s.tagCount())
 	for tag := range calls {
 		calls[tag] = &call{}
 		calls[tag].begin(verbCharge, 1, "")
 		calls[tag].add(string(s.appendTagPrefix(nil, tag))+"probe", entry{count: config.MaxCount, cost: 1, window: time.Second})
 	}
-	result := make(chan error, 1)
-	go func() { result <- s.script.run(ctx, s.client, calls) }()
-	select {
-	case err := <-result:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	_, err := within(ctx, patience, func(ctx context.Context) (struct{}, error) { return struct{}{}, s.script.run(ctx, s.client, calls) })
+	return err
 }

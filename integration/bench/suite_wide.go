@@ -15,6 +15,7 @@ var wideSuite = []scenario{
 	{"call-4MB", "a call with 4 MB of text", besideBare(traffic{exchange: textCall(4e6), connections: 4})},
 	{"call-rows-400KB", "a call with 400 KB of small objects", besideBare(traffic{exchange: rowsCall(400e3), connections: 4})},
 	{"call-rows-4MB", "a call with 4 MB of small objects", besideBare(traffic{exchange: rowsCall(4e6), connections: 2})},
+	{"overload", "so many of those at once that each waits longer than Redis's timeout", besideBare(traffic{exchange: rowsCall(4e6), connections: 24})},
 
 	{"result-1MB", "a JSON result of 1 MB", besideBare(traffic{exchange: resultOf(1e6), connections: 16})},
 	{"result-50MB", "a JSON result of 50 MB", besideBare(traffic{exchange: resultOf(50e6), connections: 2})},
