@@ -6,19 +6,26 @@ import (
 	"io"
 	"net/http"
 	"runtime"
+	"strings"
 
 	"github.com/mcpgate/mcpgate/integration/bench/load"
 	"github.com/mcpgate/mcpgate/integration/testbed"
 )
 
 // reverseProxy is Caddy's own proxy in our binary, with no checks and no log.
-type reverseProxy struct{}
+type reverseProxy struct {
+	// env is empty, or one NAME=value.
+	env string
+}
 
-func (reverseProxy) String() string { return "Caddy `reverse_proxy`" }
+func (r reverseProxy) String() string {
+	return strings.TrimSuffix("Caddy `reverse_proxy`, "+r.env, ", ")
+}
 
-func (reverseProxy) start(t *trial, s *stage) *proxy {
+func (r reverseProxy) start(t *trial, s *stage) *proxy {
 	// With the default of 32 idle connections it would keep dialing new ones.
-	p := startCaddy(t, s, "reverse_proxy "+s.upstreamAddress+" {\ntransport http {\nkeepalive_idle_conns_per_host 256\n}\n}")
+	site := "reverse_proxy " + s.upstreamAddress + " {\ntransport http {\nkeepalive_idle_conns_per_host 256\n}\n}"
+	p := caddySetup{site: site, env: r.env}.start(t, s)
 	p.forwards = true
 	return p
 }
@@ -29,18 +36,28 @@ type respond struct{}
 func (respond) String() string { return "Caddy `respond`" }
 
 func (respond) start(t *trial, s *stage) *proxy {
-	p := startCaddy(t, s, `respond "Too many requests" 429`)
+	p := caddySetup{site: `respond "Too many requests" 429`}.start(t, s)
 	p.plan.Want = load.Reply{Status: http.StatusTooManyRequests, Holds: "Too many requests"}
 	return p
 }
 
-// startCaddy runs our binary on the proxy's core, with its log in a file.
-func startCaddy(t *trial, s *stage, site string) *proxy {
-	caddy := testbed.NewGateway(t, "SSL_CERT_FILE="+s.certificate.file)
+// caddySetup is one way to run our binary.
+type caddySetup struct {
+	site, env string
+	// quiet leaves only warnings and errors in the log.
+	quiet bool
+}
+
+// start runs the binary on the proxy's core, with its log in a file.
+func (c caddySetup) start(t *trial, s *stage) *proxy {
+	caddy := testbed.NewGateway(t, append(strings.Fields(c.env), "SSL_CERT_FILE="+s.certificate.file)...)
 	if s.clients != plainHTTP {
-		site += fmt.Sprintf("\ntls %[1]q %[1]q", s.certificate.file)
+		c.site += fmt.Sprintf("\ntls %[1]q %[1]q", s.certificate.file)
 	}
-	caddy.WriteSite(t, site)
+	caddy.WriteSite(t, c.site)
+	if c.quiet {
+		caddy.EditCaddyfile(t, "auto_https off", "auto_https off\nlog {\nlevel WARN\n}")
+	}
 	caddy.Process = testbed.Start(t, t.cores.Pin(caddy.Command(t, "run", "--config", "Caddyfile")), caddy.Address)
 	return &proxy{process: processOf(caddy.Process), caddy: caddy, plan: s.plan(caddy.Address)}
 }

@@ -19,6 +19,7 @@ type gateway struct {
 	settings []string
 	store    store
 	signIn   signIn
+	unlogged bool
 
 	// proof is a reply that shows the settings at work, before the load starts.
 	proof proof
@@ -50,7 +51,7 @@ func (g gateway) start(t *trial, s *stage) *proxy {
 		settings = append(settings, setting)
 	}
 
-	p := startCaddy(t, s, testbed.Directive(s.upstreamAddress, settings...))
+	p := caddySetup{site: testbed.Directive(s.upstreamAddress, settings...), quiet: g.unlogged}.start(t, s)
 	p.redis, p.plan.Credentials = servers, credentials
 	p.forwards = g.refusal == "" && !g.cached
 	p.counts = g.refusal == "" && g.store != inMemory
@@ -95,7 +96,7 @@ func (g gateway) audit(t *trial, p *proxy, calls int) {
 			t.Fatalf("%s fell back from Redis: %s", g, line)
 		}
 	}
-	if g.refusal == "" { // refusals are sampled
+	if g.refusal == "" && !g.unlogged { // refusals are sampled
 		testbed.Eventually(t, 5*time.Second, g.String()+" has logged every call", func() bool {
 			return strings.Count(p.caddy.Log(), `"msg":"call"`) >= calls
 		})

@@ -4,6 +4,12 @@ package main
 var peersSuite = []scenario{
 	{"json", "a small call with a JSON reply", race{against: everyPeer}},
 	{"stream", "a small call answered by a one-event stream", race{traffic: traffic{stream: true}, against: everyPeer}},
+	{"parts", "what the log, Redis, Caddy itself and the collector's headroom add to the JSON call", race{against: []comparison{
+		{proxyCPU, gateway{variant: "no call log", unlogged: true}, noTarget},
+		{proxyCPU, memoryCounters, noTarget},
+		{proxyCPU, respond{}, noTarget},
+		{proxyCPU, reverseProxy{env: "GOGC=400"}, noTarget}, // the most that a gateway gives itself
+	}}},
 
 	{"lone-json", "one call at a time, with counters in memory", race{
 		traffic: traffic{connections: 1},
