@@ -13,9 +13,14 @@ type Outline struct {
 	// Type and CacheScope are resultType and cacheScope as they were written, or nil.
 	Type, CacheScope []byte
 
-	// texts are the strings in content, and structured each structuredContent.
-	texts, structured [][]byte
+	// Of the strings in content, the short are counted at once, since a list of
+	// them could outgrow the result. The long are kept, and counted only if need be.
+	shortCharacters, longBytes int
+	long                       [][]byte
+	structured                 []byte
 }
+
+const shortText = 256
 
 // result returns the next value as it was written, with its outline.
 func (s *scanner) result() (result []byte, o Outline) {
@@ -27,13 +32,15 @@ func (s *scanner) result() (result []byte, o Outline) {
 		name := s.name()
 		if string(name) == "content" && s.enter('[') {
 			for s.more() {
-				o.texts = s.appendTexts(o.texts)
+				o.addBlock(s)
 			}
 			continue
 		}
 		switch value := s.value(); string(name) {
 		case "structuredContent":
-			o.structured = append(o.structured, value)
+			if len(value) > len(o.structured) {
+				o.structured = value
+			}
 		case "tools":
 			o.HasTools = true
 		case "resultType":
@@ -45,41 +52,42 @@ func (s *scanner) result() (result []byte, o Outline) {
 	return s.data[start:s.offset():s.offset()], o
 }
 
-// appendTexts finds the text of one content block, or of the resource that it embeds.
-func (s *scanner) appendTexts(texts [][]byte) [][]byte {
+// addBlock notes the text of one content block, or of the resource that it embeds.
+func (o *Outline) addBlock(s *scanner) {
 	if !s.enter('{') {
 		s.value()
-		return texts
+		return
 	}
 	for s.more() {
-		name := s.name()
-		if string(name) == "resource" {
-			texts = s.appendTexts(texts)
-		} else if value := s.value(); string(name) == "text" && kindOf(value) == '"' {
-			texts = append(texts, value)
+		switch string(s.name()) {
+		case "resource":
+			o.addBlock(s)
+		case "text":
+			if text := s.value(); len(text) <= shortText {
+				o.shortCharacters += characters(text)
+			} else {
+				o.long, o.longBytes = append(o.long, text), o.longBytes+len(text)
+			}
+		default:
+			s.value()
 		}
 	}
-	return texts
 }
+
+func characters(quoted []byte) int { return utf8.RuneCount(unquote(quoted)) }
 
 // Exceeds reports whether a model would read more than most characters of a
 // tool result, and if so how many: the text in content, or structuredContent as
 // compact JSON where that is longer. What has too few bytes to matter is not counted.
-func (o *Outline) Exceeds(most int) (characters int, over bool) {
-	size := 0
-	for _, text := range o.texts {
-		size += len(text) - len(`""`)
-	}
-	if size > most {
-		for _, text := range o.texts {
-			characters += utf8.RuneCount(unquote(text))
+func (o *Outline) Exceeds(most int) (n int, over bool) {
+	if n = o.shortCharacters; n+o.longBytes > most {
+		for _, text := range o.long {
+			n += characters(text)
 		}
 	}
-	for _, value := range o.structured {
-		if len(value) > max(most, characters) {
-			compact, _ := jsontext.AppendFormat(nil, value, lenient...)
-			characters = max(characters, utf8.RuneCount(compact))
-		}
+	if len(o.structured) > max(most, n) {
+		compact, _ := jsontext.AppendFormat(nil, o.structured, lenient...)
+		n = max(n, utf8.RuneCount(compact))
 	}
-	return characters, characters > most
+	return n, n > most
 }

@@ -228,11 +228,12 @@ func TestWithMemberChangesNothingElse(t *testing.T) {
 
 func TestCharacters(t *testing.T) {
 	for result, want := range map[string]int{
-		`{"content":[{"type":"text","text":"\u00e9é\n"},{"text":"\ud83d\ude00"}]}`:      4,
-		`{"content":[{"type":"image","data":"AAAA"},{"resource":{"text":"abc"}}]}`:      3,
-		`{"content":[{"text":"ab"}],"structuredContent": { "k" : "\u00e9" },"x":"yyy"}`: 9,
-		`{"structuredContent":[1, 2],"content":[{"text":"abc"},{"text":"def"}]}`:        6,
-		`{"content":[{"text":7},"abc",{"resource":"abc"}]}`:                             0,
+		`{"content":[{"type":"text","text":"\u00e9é\n"},{"text":"\ud83d\ude00"}]}`:        4,
+		`{"content":[{"type":"image","data":"AAAA"},{"resource":{"text":"abc"}}]}`:        3,
+		`{"content":[{"text":"ab"}],"structuredContent": { "k" : "\u00e9" },"x":"yyy"}`:   9,
+		`{"structuredContent":[1, 2],"content":[{"text":"abc"},{"text":"def"}]}`:          6,
+		`{"content":[{"text":7},"abc",{"resource":"abc"}]}`:                               0,
+		`{"content":[{"text":"ab"},{"text":"` + strings.Repeat(`é\n`, shortText) + `"}]}`: 2 + 2*shortText,
 		`{"content":"odd"}`: 0,
 	} {
 		replies, _, err := ReadReplies([]byte("\uFEFF" + `{"result":` + result + `,"id":1}`))

@@ -81,7 +81,7 @@ func (s *Store) startSenders(ctx context.Context) {
 	}
 }
 
-// send ends a batch within the timeout, even if the client does not return.
+// send ends a batch once Redis has had its timeout, even if the client does not return.
 func (s *Store) send(b *batch) {
 	left := s.timeout
 	if b.before != nil {
@@ -96,8 +96,8 @@ func (s *Store) send(b *batch) {
 	defer cancel()
 	defer time.AfterFunc(left/steps, func() {
 		if !await(b.done, steps-1, left/steps) {
-			s.end(b, errLate)
 			cancel()
+			s.end(b, errLate)
 		}
 	}).Stop()
 

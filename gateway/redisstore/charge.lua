@@ -83,9 +83,10 @@ local function fits(i, at)
   return true
 end
 
-local reply, heads = {pack('<d', now), ''}, stored -- each head replaces a window that is done with
-local alike, verb, flags, more, count, cost, span, word, admitted = 0, 0, 0, 0
-local at, next_at = 1, 1
+local reply = {pack('<d', now), ''}
+local heads = stored -- each replaces its entry's window, since nothing looks back
+local alike, more, next_at = 0, 0, 1
+local at, verb, flags, count, cost, span, word, admitted
 for i = 1, #keys do
   local first = more == 0
   if alike == 0 then

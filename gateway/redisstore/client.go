@@ -57,23 +57,28 @@ func newClient(cfg config.Redis) (redis.UniversalClient, error) {
 			return nil, errors.New("a sentinel's URL names the primary; add ?master_name=<name>")
 		}
 		o.ReplicaOnly, o.RouteByLatency, o.RouteRandomly = false, false, false
+		o.OnConnect = stillWanted
 		return redis.NewFailoverClient(o), nil
 	case config.RedisCluster:
 		o, err := redis.ParseClusterURL(address.String())
 		if err != nil {
 			return nil, wrongURL
 		}
-		o.MaintNotificationsConfig = noMaintenance
+		o.MaintNotificationsConfig, o.OnConnect = noMaintenance, stillWanted
 		return redis.NewClusterClient(o), nil
 	default:
 		o, err := redis.ParseURL(address.String())
 		if err != nil {
 			return nil, wrongURL
 		}
-		o.MaintNotificationsConfig = noMaintenance
+		o.MaintNotificationsConfig, o.OnConnect = noMaintenance, stillWanted
 		return redis.NewClient(o), nil
 	}
 }
+
+// stillWanted keeps a command that was given up during a slow handshake from
+// being sent after all. A charge would take a slot that nobody releases.
+func stillWanted(ctx context.Context, _ *redis.Conn) error { return ctx.Err() }
 
 // LogLibraryTo sends what go-redis would print, such as each failed dial, to
 // a log's debug level. It holds for the whole process.

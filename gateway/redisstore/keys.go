@@ -39,7 +39,7 @@ type Keys struct {
 	revision string
 }
 
-// NewKeys returns the keys under prefix. Each command of a lookup waits at most timeout.
+// NewKeys returns the keys under prefix. Redis gets timeout for each command of a lookup.
 func NewKeys(client redis.UniversalClient, prefix string, timeout time.Duration) *Keys {
 	prefix += "{keys}:"
 	return &Keys{

@@ -39,7 +39,8 @@ func await(done <-chan struct{}, steps int, step time.Duration) bool {
 	}
 }
 
-// within returns a command's outcome, or [errLate]. The command may then still be running.
+// within returns a command's outcome, or [errLate]. The command is then no longer
+// sent, but Redis may yet run one that was.
 func within[T any](ctx context.Context, patience time.Duration, command func(context.Context) (T, error)) (none T, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, patience+longestLag)
 	defer cancel()

@@ -135,6 +135,36 @@ func TestAChargeWhoseReplyIsLostIsNotSentAgain(t *testing.T) {
 	}
 }
 
+func TestAChargeThatIsGivenUpIsNotSentLater(t *testing.T) {
+	const timeout = 200 * time.Millisecond
+	server, address, ctx := testbed.StartRedis(t), testbed.FreeAddress(t), context.Background()
+	var slow atomic.Bool
+	startRelay(t, address, server.Address, func() bool {
+		if slow.Load() {
+			time.Sleep(2 * timeout)
+		}
+		return true
+	})
+	s, err := Open("test", config.Redis{URL: "redis://" + address, Timeout: config.Duration(timeout)}, zap.NewNop())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	testbed.Eventually(t, 5*time.Second, "Redis is up", s.Up)
+	server.Client.ClientKillByFilter(ctx, "TYPE", "normal")
+	time.Sleep(timeout) // for the relay to hang up too
+
+	slow.Store(true)
+	if _, err := s.Charge(drawsOf(10, time.Minute, 1, 1)); err == nil {
+		t.Fatal("the charge succeeded without a connection")
+	}
+	slow.Store(false)
+	time.Sleep(3 * timeout)
+	if keys := server.Client.Keys(ctx, "*:r:*").Val(); len(keys) > 0 {
+		t.Errorf("Redis has %q", keys)
+	}
+}
+
 func TestLeasesAreRenewedAndRestored(t *testing.T) {
 	server := testbed.StartRedis(t)
 	s := openStore(t, server.URL, config.RedisStandalone)

@@ -106,7 +106,7 @@ func (p *Pool) tagged(tag string) *replica {
 
 // Send fills in a zero reply, and returns once its head has come. Unless it
 // fails, the reply must be closed. A request moves to another replica only if
-// nothing of it was sent. When ctx ends, so does the exchange.
+// nothing of it was sent. When ctx ends, so does the exchange, within [watchDelay].
 func (p *Pool) Send(ctx context.Context, r *Request, reply *Response) error {
 	if r.Replica != "" {
 		to := p.tagged(r.Replica)

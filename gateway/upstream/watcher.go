@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// watchDelay is the longest that an exchange goes on after its context has ended.
+// watchDelay is the longest that an exchange goes on after its context is cancelled.
 const watchDelay = 20 * time.Millisecond
 
 // watcher aborts exchanges when their contexts end. To follow a request's
@@ -19,6 +19,10 @@ type watcher struct {
 }
 
 func (w *watcher) add(x *exchange) {
+	if deadline, ok := x.ctx.Deadline(); ok && time.Until(deadline) < watchDelay {
+		x.watch()
+		return
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.pending) == 0 {
@@ -32,12 +36,14 @@ func (w *watcher) follow() {
 	defer w.mu.Unlock()
 	for _, x := range w.pending {
 		if x != nil {
-			x.unwatch = context.AfterFunc(x.ctx, x.abort)
+			x.watch()
 		}
 	}
 	clear(w.pending)
 	w.pending = w.pending[:0]
 }
+
+func (x *exchange) watch() { x.unwatch = context.AfterFunc(x.ctx, x.abort) }
 
 // remove must be called once only, since the place goes to another exchange.
 func (w *watcher) remove(x *exchange) {
