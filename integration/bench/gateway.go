@@ -44,15 +44,14 @@ func (g gateway) String() string { return strings.TrimSuffix("mcpgate, "+g.varia
 func (g gateway) start(t *trial, s *stage) *proxy {
 	servers, redisSetting := g.store.start(t)
 	settings := append(slices.Clone(g.settings), redisSetting)
-	var credentials []string
 	if g.signIn != nil {
 		var setting string
-		setting, credentials = g.signIn(t, servers, s.callers)
+		setting, s.credentials = g.signIn(t, servers, s.callers)
 		settings = append(settings, setting)
 	}
 
 	p := caddySetup{site: testbed.Directive(s.upstreamAddress, settings...), quiet: g.unlogged}.start(t, s)
-	p.redis, p.plan.Credentials = servers, credentials
+	p.redis = servers
 	p.forwards = g.refusal == "" && !g.cached
 	p.counts = g.refusal == "" && g.store != inMemory
 	p.audit = func(calls int) { g.audit(t, p, calls) }

@@ -17,6 +17,8 @@ type stage struct {
 	upstreamAddress string
 	certificate     certificate
 	header          http.Header
+	// credentials are set by a system that verifies them, and sent to each that starts after it too.
+	credentials []string
 }
 
 func newStage(t *trial, tr traffic) *stage {
@@ -45,6 +47,7 @@ func (s *stage) plan(address string) load.Plan {
 		Body:        s.upstream.Call,
 		Connections: s.connections,
 		Callers:     s.callers,
+		Credentials: s.credentials,
 		Want:        load.Reply{Status: http.StatusOK, Holds: lastWords},
 	}
 	if s.clients != plainHTTP {
