@@ -188,6 +188,12 @@ func TestAnUpstreamThatIsDown(t *testing.T) {
 	})
 }
 
+func TestAnAnswerAfterAByteOrderMarkIsUnwrapped(t *testing.T) {
+	t.Parallel()
+	g, _ := start(t, func(x *testbed.Exchange) { x.Stream(testbed.Event("\uFEFF" + x.Answer())) })
+	served(t, g.Post(t, echo, "Accept: application/json"))
+}
+
 func TestTimeouts(t *testing.T) {
 	eachForwarder(t, func(t *testing.T, start starter) {
 		var cancelled atomic.Int32
