@@ -21,8 +21,7 @@ func (s *shard) sweep(now micros) {
 	}
 }
 
-// evict forgets the least used entries of a full shard, until an eighth of it
-// is free.
+// evict forgets the least used entries of a full shard, until an eighth of it is free.
 func (s *shard) evict() {
 	excess := len(s.entries) - s.capacity*7/8
 	if excess <= 0 {

@@ -96,8 +96,8 @@ func (s *Store) send(b *batch) {
 	defer cancel()
 	defer time.AfterFunc(left/steps, func() {
 		if !await(b.done, steps-1, left/steps) {
+			s.end(b, errLate) // first, so that the log names this cause
 			cancel()
-			s.end(b, errLate)
 		}
 	}).Stop()
 

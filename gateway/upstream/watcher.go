@@ -10,8 +10,8 @@ import (
 const watchDelay = 20 * time.Millisecond
 
 // watcher aborts exchanges when their contexts end. To follow a request's
-// context costs as much as all of its checks, so that is put off for a moment,
-// by which time a quick exchange is over.
+// context takes a channel, a map and another context, so that is put off for a
+// moment, by which time a quick exchange is over.
 type watcher struct {
 	mu sync.Mutex
 	// pending has nil in the place of each exchange that is over.
