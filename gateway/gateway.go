@@ -136,7 +136,7 @@ func (g *Gateway) Close() {
 }
 
 // catalogueWait outlasts a call's wait for the tool catalogue, which a reload must not cut short.
-const catalogueWait = 3 * time.Second
+const catalogueWait = tools.Patience + time.Second
 
 // Name is the configuration's.
 func (g *Gateway) Name() string { return g.cfg.Name }

@@ -63,7 +63,7 @@ func (c *call) forwardOAuth() *refusal {
 		return refusal
 	}
 	defer reply.Close()
-	if location, ok := reply.Redirect(); ok && reply.IsOwn(location) {
+	if location, ok := reply.Redirect(); ok && reply.IsOwn(location.Host) {
 		c.relayWhole(reply, nil) // its body may repeat the location, unchanged
 		return nil
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/mcpgate/mcpgate/gateway/hold"
@@ -23,7 +22,7 @@ var noTransform = []string{"no-store, no-transform"} // keeps compression from h
 
 // relay passes a reply on, and reads no more of it than the settings need.
 func (c *call) relay(reply *upstream.Response) *refusal {
-	if location, ok := reply.Redirect(); ok && c.isInternal(reply, location) {
+	if location, ok := reply.Redirect(); ok && c.isInternal(reply, location.Host) {
 		return c.refuseFailure(fmt.Errorf("%w: it redirects to a path on %s; give the upstream's URL with the path of its endpoint", errUnusable, location.Host), badReply)
 	}
 	if reply.Status/100 != 2 {
@@ -111,9 +110,9 @@ func (c *call) relayHead(reply *upstream.Response, length int64) {
 	c.writeHead(reply.Status, length, cacheControl)
 }
 
-// isInternal reports whether a client could neither use a location, nor should see it.
-func (c *call) isInternal(reply *upstream.Response, location *url.URL) bool {
-	return !strings.EqualFold(location.Host, c.r.Host) && (reply.IsOwn(location) || upstream.IsInternal(location))
+// isInternal reports whether a client could neither use a host, nor should see it.
+func (c *call) isInternal(reply *upstream.Response, host string) bool {
+	return !strings.EqualFold(host, c.r.Host) && (reply.IsOwn(host) || upstream.IsInternal(host))
 }
 
 // published puts our own address in place of the one that the upstream knows itself by.

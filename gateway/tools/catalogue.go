@@ -17,8 +17,8 @@ const (
 	// firstRetry is the pause after a failure. It doubles up to refreshEvery,
 	// but while there is no listing a call cuts it back to this.
 	firstRetry = time.Second
-	// patience is how long after a refresh is asked for calls will wait for it.
-	patience = 2 * time.Second
+	// Patience is how long after a refresh is asked for calls will wait for it.
+	Patience = 2 * time.Second
 	// Announced changes start refreshes at most this often, after a first few.
 	changeEvery, changeBurst = time.Second, 5
 )
@@ -46,13 +46,13 @@ type catalogue struct {
 	fetching bool
 	pace     *rate.Limiter
 	failedAt time.Time // zero after a success
-	sluggish bool      // the last refresh outlasted patience
+	sluggish bool      // the last refresh outlasted Patience
 }
 
 // refresh is one request for a new listing, shared by all who need it.
 type refresh struct {
 	notBefore time.Time
-	// waiting ends when the refresh does, or when patience runs out.
+	// waiting ends when the refresh does, or when Patience runs out.
 	waiting context.Context
 	finish  context.CancelFunc
 }
@@ -113,7 +113,7 @@ func (c *catalogue) askLocked() {
 	}
 	delay := c.pace.Reserve().Delay()
 	r := &refresh{notBefore: time.Now().Add(delay)}
-	r.waiting, r.finish = context.WithTimeout(c.ctx, patience)
+	r.waiting, r.finish = context.WithTimeout(c.ctx, Patience)
 	if delay == 0 && !c.sluggish {
 		c.awaited.Store(r)
 	}
@@ -179,7 +179,7 @@ func (c *catalogue) end(took time.Duration, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	wasFailing := !c.failedAt.IsZero()
-	c.fetching, c.sluggish, c.failedAt = false, took >= patience, time.Time{}
+	c.fetching, c.sluggish, c.failedAt = false, took >= Patience, time.Time{}
 	if err != nil {
 		c.failedAt = time.Now()
 	}

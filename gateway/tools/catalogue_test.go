@@ -114,7 +114,7 @@ func TestAHangingUpstreamDelaysOnlyTheFirstCalls(t *testing.T) {
 			waited += time.Since(began)
 			time.Sleep(time.Second)
 		}
-		if waited != patience {
+		if waited != Patience {
 			t.Errorf("calls waited %v in all", waited)
 		}
 		began := time.Now()

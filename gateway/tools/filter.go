@@ -8,8 +8,9 @@ import (
 
 // FilterList removes the hidden tools from the raw result of a tools/list
 // reply, and changes no other byte. With none to hide it returns result
-// itself; what it returns must not be changed. It fails on a list in which a client might find a tool that we did
-// not, such as one with a repeated key or an entry without a name.
+// itself; what it returns must not be changed. It fails on a list in which a
+// client might find a tool that we did not, such as one with a repeated key or
+// an entry without a name.
 //
 // A lock is held against the definitions in this very result.
 func (p *Policy) FilterList(result []byte, plan string) ([]byte, error) {

@@ -21,16 +21,16 @@ func (r *Response) Redirect() (*url.URL, bool) {
 	return location, err == nil
 }
 
-// IsOwn reports whether a location names the upstream by the address that the
+// IsOwn reports whether a URL's host names the upstream by the address that the
 // gateway reaches it at. With upstream_host, the Host may be a public one.
-func (r *Response) IsOwn(location *url.URL) bool {
-	return slices.Contains(r.ownHosts(), strings.ToLower(location.Host))
+func (r *Response) IsOwn(host string) bool {
+	return slices.Contains(r.ownHosts(), strings.ToLower(host))
 }
 
 // ReplaceOwn puts base in place of the upstream's own origin, in each URL of a text.
 func (r *Response) ReplaceOwn(text, base string) string {
 	return origins.ReplaceAllStringFunc(text, func(origin string) string {
-		if _, host, _ := strings.Cut(origin, "//"); r.IsOwn(&url.URL{Host: host}) {
+		if _, host, _ := strings.Cut(origin, "//"); r.IsOwn(host) {
 			return base
 		}
 		return origin
@@ -42,8 +42,8 @@ var origins = regexp.MustCompile(`(?i)https?://[^/?#"\s,]+`)
 // ownHosts includes the names that a server on this machine may use for itself.
 func (r *Response) ownHosts() []string {
 	hosts := []string{strings.ToLower(r.replica.address)}
-	if sent := (&url.URL{Host: strings.ToLower(r.host)}); IsInternal(sent) {
-		hosts = append(hosts, sent.Host)
+	if sent := strings.ToLower(r.host); IsInternal(sent) {
+		hosts = append(hosts, sent)
 	}
 	if _, port := config.SplitHost(cmp.Or(r.host, r.replica.address)); port != "" {
 		hosts = append(hosts, "localhost:"+port, "127.0.0.1:"+port, "[::1]:"+port, "0.0.0.0:"+port)
@@ -51,10 +51,10 @@ func (r *Response) ownHosts() []string {
 	return hosts
 }
 
-// IsInternal reports whether a location's host is of no use outside the
+// IsInternal reports whether a URL's host is of no use outside the
 // operator's network, and so should not be shown outside it.
-func IsInternal(location *url.URL) bool {
-	name, _ := config.SplitHost(location.Host)
+func IsInternal(host string) bool {
+	name, _ := config.SplitHost(host)
 	if address, err := netip.ParseAddr(name); err == nil {
 		return !address.IsGlobalUnicast() || address.IsPrivate()
 	}

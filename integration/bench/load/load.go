@@ -113,9 +113,7 @@ func (g *Generator) run(ctx context.Context, more func() bool) (Result, error) {
 		})
 	}
 	err := group.Wait()
-	result := Result{Elapsed: time.Since(start), latencies: slices.Concat(latencies...)}
-	slices.Sort(result.latencies)
-	return result, err
+	return Result{Elapsed: time.Since(start), latencies: slices.Concat(latencies...)}, err
 }
 
 func (g *Generator) drive(ctx context.Context, c client, body *bytes.Buffer, more func() bool) ([]time.Duration, error) {
@@ -140,13 +138,12 @@ func (g *Generator) drive(ctx context.Context, c client, body *bytes.Buffer, mor
 // Result is one run or more, in which every reply was the wanted one.
 type Result struct {
 	Elapsed   time.Duration
-	latencies []time.Duration // in order
+	latencies []time.Duration
 }
 
 // Add counts another run in.
 func (r *Result) Add(other Result) {
 	r.Elapsed, r.latencies = r.Elapsed+other.Elapsed, append(r.latencies, other.latencies...)
-	slices.Sort(r.latencies)
 }
 
 // Calls returns how many calls were answered.
@@ -155,5 +152,6 @@ func (r Result) Calls() int { return len(r.latencies) }
 // Percentile returns the least latency that percent of the calls kept within.
 // It needs at least one call.
 func (r Result) Percentile(percent int) time.Duration {
+	slices.Sort(r.latencies)
 	return r.latencies[(r.Calls()*percent-1)/100]
 }
